@@ -12,8 +12,8 @@ from stability.distances.permutation import Splits, p_value
 from stability.distances.result import Distance, Measurement
 from stability.distances.samples import PERMUTATIONS, Samples, read_samples
 from stability.errors import InputError, warn
-from stability.nuisance import ratio_samples
-from stability.nuisance.ratio_classifier import domain_log_odds
+from stability.nuisance.ratio import samples as ratio_samples
+from stability.nuisance.ratio.classifier import domain_log_odds
 
 MIN_ROWS = 10
 

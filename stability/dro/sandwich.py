@@ -17,7 +17,7 @@ from stability.dro.linear import RobustLinearRegression, RobustLogisticRegressio
 from stability.dro.objective import Objective
 from stability.errors import InputError, warn
 from stability.inference import Moments, check_confidence_level, critical_value, margins
-from stability.nuisance.ratio_overlap import tail_shape
+from stability.nuisance.ratio.tails import tail_shape
 from stability.plain import plain
 from stability.sets import PowerBall
 

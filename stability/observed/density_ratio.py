@@ -14,8 +14,8 @@ from stability.inputs.domains import two_domains
 from stability.inputs.evaluation import EvaluationSet
 from stability.inputs.frames import Frame, is_name
 from stability.inputs.target import read_target, refuse_extra_columns
-from stability.nuisance.ratio import fit_ratio
-from stability.nuisance.ratio_samples import Learning, Samples
+from stability.nuisance.ratio.samples import Learning, Samples
+from stability.nuisance.ratio.weights import fit_ratio
 from stability.observed.diagnostics import POOR_RATIO, WeightDiagnostics
 from stability.worst_case.settings import seed_from
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from stability.arrays import Bools, Floats
 from stability.inputs.table import Column, Table
-from stability.nuisance.ratio_overlap import tail_shape
-from stability.nuisance.ratio_samples import Samples, effective_size
+from stability.nuisance.ratio.samples import Samples, effective_size
+from stability.nuisance.ratio.tails import tail_shape
 from stability.plain import plain
 
 _TOLERATED_IMBALANCE = 0.1

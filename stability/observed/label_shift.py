@@ -16,7 +16,7 @@ from stability.arrays import Floats, Ints
 from stability.errors import InputError
 from stability.inputs.table import Column, Table
 from stability.nuisance.features import Encoder
-from stability.nuisance.ratio_samples import Learning, Samples, effective_size
+from stability.nuisance.ratio.samples import Learning, Samples, effective_size
 from stability.nuisance.regression import cross_predict
 
 _SINGULAR_LEVEL = 1e-3

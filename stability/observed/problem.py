@@ -19,7 +19,7 @@ from stability.inputs.outputs import interpret_like
 from stability.inputs.table import Column, Table
 from stability.inputs.target import refuse_extra_columns, stacked_columns
 from stability.nuisance.features import Encoder
-from stability.nuisance.ratio_samples import Learning, Samples
+from stability.nuisance.ratio.samples import Learning, Samples
 from stability.nuisance.regression import cross_predict
 from stability.observed.label_shift import lacking_class
 from stability.shifts import TARGET, Role, Shift

@@ -12,7 +12,7 @@ from stability.errors import InputError, suggestion, warn
 from stability.inference import check_confidence_level
 from stability.inputs.evaluation import EvaluationSet
 from stability.inputs.target import read_target, refuse_new_classes
-from stability.nuisance.ratio_samples import Learning
+from stability.nuisance.ratio.samples import Learning
 from stability.observed import weighting
 from stability.observed.problem import Problem, needs_labels, target_model
 from stability.observed.results import Decomposition, TargetRisk

@@ -8,8 +8,8 @@ import numpy as np
 
 from stability.arrays import Floats
 from stability.inference import Moments, margins, std_error
-from stability.nuisance.ratio import Reweighting
-from stability.nuisance.ratio_samples import Samples
+from stability.nuisance.ratio.samples import Samples
+from stability.nuisance.ratio.weights import Reweighting
 
 
 @dataclass(frozen=True)

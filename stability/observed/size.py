@@ -11,9 +11,9 @@ from stability.arrays import Floats
 from stability.errors import InputError, warn
 from stability.inputs.evaluation import EvaluationSet, ShiftColumns
 from stability.inputs.target import read_target, refuse_extra_columns, stacked_columns
-from stability.nuisance.ratio import HEAVY_TAIL, fit_ratio
-from stability.nuisance.ratio_classifier import conditional_log_ratio
-from stability.nuisance.ratio_samples import Learning, Samples
+from stability.nuisance.ratio.classifier import conditional_log_ratio
+from stability.nuisance.ratio.samples import Learning, Samples
+from stability.nuisance.ratio.weights import HEAVY_TAIL, fit_ratio
 from stability.observed.label_shift import ClassShares, class_codes, learned_scores
 from stability.observed.problem import input_columns, needs_labels
 from stability.observed.results import ShiftSize

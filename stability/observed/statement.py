@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from stability.nuisance.ratio import widening
-from stability.nuisance.ratio_samples import effective_size
+from stability.nuisance.ratio.samples import effective_size
+from stability.nuisance.ratio.weights import widening
 from stability.observed.problem import Problem, is_label_shift
 from stability.observed.results import TargetRisk
 from stability.observed.scores import Caution

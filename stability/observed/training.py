@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from stability.arrays import Floats
 from stability.errors import InputError
 from stability.inputs.evaluation import EvaluationSet
-from stability.nuisance.ratio_overlap import weight_cap
+from stability.nuisance.ratio.tails import weight_cap
 from stability.observed.density_ratio import DensityRatio
 
 

@@ -11,8 +11,9 @@ from stability.arrays import Floats
 from stability.inference import Moments
 from stability.inputs.columns import refuse_rows
 from stability.inputs.labels import FEW_CLASSES
-from stability.nuisance.ratio import HEAVY_TAIL, Overlap, Ratio, Reweighting, fit_ratio
-from stability.nuisance.ratio_overlap import tail_shape, weight_cap
+from stability.nuisance.ratio.overlap import Overlap
+from stability.nuisance.ratio.tails import tail_shape, weight_cap
+from stability.nuisance.ratio.weights import HEAVY_TAIL, Ratio, Reweighting, fit_ratio
 from stability.observed.diagnostics import POOR_RATIO, WeightDiagnostics
 from stability.observed.label_shift import ClassShares, class_codes, learned_scores
 from stability.observed.problem import Problem, as_table, input_columns

@@ -21,8 +21,8 @@ from stability.inputs.evaluation import EvaluationSet
 from stability.inputs.frames import Frame, is_name
 from stability.inputs.target import read_target, stacked_columns
 from stability.nuisance.features import Features
-from stability.nuisance.ratio import Ratio, fit_ratio, widening
-from stability.nuisance.ratio_samples import Learning, Samples, effective_size
+from stability.nuisance.ratio.samples import Learning, Samples, effective_size
+from stability.nuisance.ratio.weights import Ratio, fit_ratio, widening
 from stability.nuisance.regression import cross_predict
 from stability.shifts import TARGET
 from stability.worst_case.evidence import Evidence

@@ -19,7 +19,7 @@ from scipy.special import expit, logit
 from stability.arrays import Bools, Floats, Ints
 from stability.inputs.table import Table
 from stability.nuisance.features import Encoder, Features
-from stability.nuisance.ratio_samples import Learning, Samples
+from stability.nuisance.ratio.samples import Learning, Samples
 from stability.nuisance.regression import fit_regression
 from stability.nuisance.shrinkage import prior_precisions
 from stability.parallel import Workers
@@ -66,7 +66,7 @@ def _fit_discriminant(features: Features, samples: Samples, rows: Ints, learning
 def _fit_flexible(features: Features, samples: Samples, rows: Ints, learning: Learning) -> LogRatio:
     learner = learning.classifier
     if learner is not None:
-        from stability.nuisance.ratio_adapter import as_regressor
+        from stability.nuisance.ratio.adapter import as_regressor
 
         learner = as_regressor(learner)
     regression = fit_regression(

@@ -10,13 +10,13 @@ from scipy.optimize import isotonic_regression
 
 from stability.arrays import Bools, Floats
 from stability.inputs.table import Table
-from stability.nuisance.ratio_classifier import DomainClassifier, fit_classifier
-from stability.nuisance.ratio_overlap import Gap, Ranking, find_gaps, in_gaps, weight_cap
-from stability.nuisance.ratio_samples import Learning, Samples, effective_size
+from stability.nuisance.ratio.classifier import DomainClassifier, fit_classifier
+from stability.nuisance.ratio.overlap import Overlap, in_gaps
+from stability.nuisance.ratio.samples import Learning, Samples, effective_size
+from stability.nuisance.ratio.tails import Ranking, weight_cap
 
 # The classifier blurs an edge, so a few source rows may score as high as the target rows beyond it.
 _STRAY_SOURCE_ROWS = (0, 1, 2, 3, 5, 8, 12, 20)
-_NAMED_GAPS = 4
 _TOLERATED_MASS = 0.15
 
 HEAVY_TAIL = (
@@ -36,32 +36,6 @@ class Reweighting:
     weights: Floats
     kept: Floats
     cap: float = np.inf
-
-
-@dataclass(frozen=True)
-class Overlap:
-    """Where the source does not cover the target, as far as single columns show."""
-
-    gaps: tuple[Gap, ...]
-    rows: Bools
-
-    @classmethod
-    def of(cls, table: Table, samples: Samples) -> Overlap:
-        counted = table if samples.weight.all() else table.take(np.flatnonzero(samples.weight))
-        n_source = int(np.count_nonzero(samples.weight[samples.source]))
-        gaps = find_gaps(counted.take(slice(n_source)), counted.take(slice(n_source, None)))
-        return cls(gaps, in_gaps(gaps, table))
-
-    def doubts(self, outside: Bools, samples: Samples) -> list[str]:
-        """Say how much of the target is `outside`, and where."""
-        if not (uncovered := samples.mean(outside, samples.target)):
-            return []
-        places = [gap.description for gap in self.gaps[:_NAMED_GAPS]]
-        if len(self.gaps) > _NAMED_GAPS or (outside & ~self.rows).any():
-            places.append("columns combine in a way that the source lacks")
-        return [
-            f"The source does not cover {100 * uncovered:.3g}% of the target, where {', or '.join(places)}."
-        ]
 
 
 @dataclass(frozen=True)
