@@ -46,7 +46,7 @@ def test_unequal_samples_keep_the_scale(patients, n_target):
 @pytest.mark.parametrize(
     ("change", "told"),
     [
-        ({"ward": "new"}, "'ward' is new"),
+        ({"ward": "new"}, "'ward' is 'new'"),
         ({"age": np.nan}, "'age' is missing"),
         ({"age": 9.0}, "'age' is above"),
         ({"age": -9.0}, "'age' is below"),
@@ -78,7 +78,7 @@ def test_a_missing_combination_of_known_values_is_found():
 
 
 def test_a_new_code_between_known_ones_is_found():
-    with pytest.warns(st.StabilityWarning, match="is 2"):
+    with pytest.warns(st.StabilityWarning, match="is '2'"):
         assert st.DensityRatio().fit([1, 3] * 200, [1, 2, 3, 3] * 100).diagnostics_.uncovered == 0.25
 
 

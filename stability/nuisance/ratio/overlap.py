@@ -78,7 +78,7 @@ def _find_gap(position: int, source: Column, target: Column) -> Gap | None:
     # Warnings travel in reports, so they quote no single row's value and no rare level.
     values, counts = np.unique(target.values[np.isin(target.values, unseen)], return_counts=True)
     common = values[counts >= _FEWEST_ROWS_QUOTED][:3]
-    named = [*map(source.describe, common), *["missing"] * int(np.isnan(unseen).sum())]
+    named = [*(repr(source.describe(value)) for value in common), *["missing"] * int(np.isnan(unseen).sum())]
     parts = [f"is {value}" for value in named]
     parts += ["has a value that the source lacks"] * (len(unseen) > len(named))
     parts += [
