@@ -12,8 +12,8 @@ import numpy as np
 
 from stability.arrays import Bools, Floats, Ints
 from stability.bounds.result import Bound
+from stability.checks import check_number
 from stability.distances.samples import MIN_PERMUTATIONS, Samples, read_samples
-from stability.distances.settings import check_number
 from stability.errors import InputError
 from stability.inputs.evaluation import EvaluationSet
 from stability.inputs.frames import Frame, is_name
@@ -52,7 +52,7 @@ class Problem:
         if not isinstance(delta, float | np.floating) or not 0 < delta < 1:
             raise InputError(f"delta must lie strictly between 0 and 1, not {delta!r}.")
         if lambda_ is not None:
-            check_number("lambda_", lambda_, inclusive=True)
+            check_number("lambda_", lambda_, 0)
         self.lambda_, self.delta, self.random_state = lambda_, float(delta), random_state
         self.source, self.target = EvaluationSet(X, y), Frame(X_target, "X_target")
         self._columns, self.y = columns, y

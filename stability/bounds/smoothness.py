@@ -11,10 +11,10 @@ from scipy.spatial.distance import pdist
 from stability.arrays import Floats
 from stability.bounds.problem import JOINT_ERROR, Problem, predicted_values
 from stability.bounds.result import Bound
+from stability.checks import check_number
 from stability.distances.geometry import UNIT_NAMES, Geometry
 from stability.distances.kernel import FREQUENCIES, GaussianKernel, is_exact
 from stability.distances.permutation import Splits
-from stability.distances.settings import check_number
 from stability.distances.transport import Transport
 from stability.errors import InputError, warn
 
@@ -62,7 +62,7 @@ def wasserstein(
     -------
     Bound
     """
-    check_number("zeta", zeta)
+    check_number("zeta", zeta, 0, strict=True)
     if zeta >= math.sqrt(2):
         raise InputError(f"zeta must be below √2, not {zeta!r}.")
     problem = Problem(model, X, y, X_target, y_target, lambda_, delta, loss or "absolute_error", **options)
@@ -74,7 +74,7 @@ def wasserstein(
         lipschitz = 2 * _steepest_slope(*_probe(problem, transport.geometry))
         problem.uncertified.append("The Lipschitz constant is read off the sample, and may be too low.")
     else:
-        check_number("lipschitz", lipschitz)
+        check_number("lipschitz", lipschitz, 0, strict=True)
     problem.assumptions.append(
         f"The class holds the model, and the gap between any two of its members is {lipschitz:.3g}-Lipschitz "
         f"in {UNIT_NAMES[transport.units]}."
@@ -139,7 +139,7 @@ def mmd(
             "The norm in the kernel's space is read off the sample, and may be too low."
         )
     else:
-        check_number("norm", norm)
+        check_number("norm", norm, 0, strict=True)
     problem.assumptions.append(
         f"The class holds the model, and the gap between any two of its members has norm at most {norm:.3g} "
         f"for a Gaussian kernel of bandwidth {kernel.bandwidth:.3g} in {UNIT_NAMES[kernel.units]}."

@@ -9,16 +9,16 @@ import numpy as np
 
 from stability.arrays import Floats, Ints
 from stability.bounds.problem import JOINT_ERROR, NotApplicable, Problem
+from stability.checks import check_number
 from stability.distances.geometry import BLOCK_ROWS, Geometry
-from stability.distances.linear import MAX_MOMENT_COORDINATES, moment_gaps
+from stability.distances.moments import MAX_MOMENT_COORDINATES, moment_gaps
 from stability.distances.permutation import Splits
-from stability.distances.settings import check_number
 
 
 def squared_terms(problem: Problem, radius: float | None) -> tuple[dict[str, float], dict[str, Any]]:
     source_risk = float(problem.losses.values.mean())
     if radius is not None:
-        check_number("radius", radius)
+        check_number("radius", radius, 0, strict=True)
     radius = math.sqrt(source_risk) if radius is None else radius
     problem.require_lambda(JOINT_ERROR)
     problem.assumptions.append(f"The class is the model plus w·x + b, with ‖(w, b)‖ ≤ {radius:.3g}.")

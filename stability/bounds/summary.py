@@ -12,7 +12,7 @@ from stability.bounds.result import Bound
 from stability.bounds.smoothness import mmd, wasserstein
 from stability.bounds.variation import total_variation
 from stability.bounds.voting import pac_bayes, shares, vote_share
-from stability.distances.settings import check_choice
+from stability.checks import check_choice
 from stability.errors import InputError, warn
 from stability.observed import target_risk
 from stability.plain import plain

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from stability.checks import check_choice, check_number
 from stability.distances.classifier import classifier_gap
-from stability.distances.linear import measure_halfspaces, measure_moments
+from stability.distances.halfspaces import measure_halfspaces
+from stability.distances.moments import measure_moments
 from stability.distances.result import Distance, Measurement
 from stability.distances.samples import PERMUTATIONS, Samples, read_samples
-from stability.distances.settings import check_choice, check_number
 from stability.distances.stumps import THRESHOLDS, grow_stumps, measure_stumps, pair_limit
 from stability.errors import InputError, warn
 
@@ -125,7 +126,7 @@ def discrepancy(
     Distance
     """
     check_choice("loss", loss, ["zero_one", "squared_error"])
-    check_number("radius", radius)
+    check_number("radius", radius, 0, strict=True)
     if loss == "squared_error" and hypotheses not in (None, "linear"):
         raise InputError(f'The discrepancy for squared loss needs hypotheses="linear", not {hypotheses!r}.')
     samples = read_samples(X, X_target, columns, transform, permutations, random_state)

@@ -11,11 +11,11 @@ from scipy.special import ndtri
 from scipy.stats import qmc
 
 from stability.arrays import Floats, Ints
+from stability.checks import check_choice, check_count, check_number
 from stability.distances.geometry import UNIT_NAMES, Geometry, Units
 from stability.distances.permutation import Splits, p_value
 from stability.distances.result import Distance, Measurement
 from stability.distances.samples import PERMUTATIONS, Samples, read_samples
-from stability.distances.settings import check_choice, check_count, check_number
 from stability.errors import InputError, warn
 
 AUTO_EXACT_ROWS = 2_000
@@ -99,7 +99,7 @@ class GaussianKernel:
 
     def __init__(self, samples: Samples, bandwidth: float | None, standardize: bool | None) -> None:
         if bandwidth is not None:
-            check_number("bandwidth", bandwidth)
+            check_number("bandwidth", bandwidth, 0, strict=True)
         scaled = bandwidth is None if standardize is None else standardize
         self.units: Units = "pooled" if scaled else "own"
         self.geometry = Geometry.of(samples, self.units)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from stability.arrays import Bools
+from stability.checks import check_count
 from stability.distances.result import Distance, Measurement
-from stability.distances.settings import check_count
 from stability.errors import InputError
 from stability.inputs.domains import two_domains
 from stability.inputs.frames import Frame

@@ -9,11 +9,11 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from stability.arrays import Floats, Ints
+from stability.checks import check_count
 from stability.distances.cells import cut
 from stability.distances.permutation import Splits, permutation_test
 from stability.distances.result import Measurement
 from stability.distances.samples import Samples
-from stability.distances.settings import check_count
 from stability.errors import InputError
 
 THRESHOLDS = 15

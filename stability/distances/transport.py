@@ -10,12 +10,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from stability.arrays import Floats, Ints
+from stability.checks import check_choice, check_number
 from stability.distances.cells import cut_numbers, distinct_rows
 from stability.distances.geometry import UNIT_NAMES, Geometry, Units, in_blocks
 from stability.distances.permutation import Splits, p_value
 from stability.distances.result import Distance, Measurement
 from stability.distances.samples import PERMUTATIONS, Samples, read_samples
-from stability.distances.settings import check_choice, check_number
 from stability.errors import InputError, SolverError, import_extra, warn
 
 AUTO_EXACT_PAIRS = 4_000_000
@@ -67,7 +67,7 @@ def wasserstein(
     -------
     Distance
     """
-    check_number("p", p, 1, inclusive=True)
+    check_number("p", p, 1)
     if p > MAX_ORDER:
         raise InputError(
             f"p must be at most {MAX_ORDER}, since higher powers are lost to rounding, not {p!r}."

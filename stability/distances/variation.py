@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from stability.arrays import Floats, Ints
+from stability.checks import check_choice
 from stability.distances.cells import distinct_rows
 from stability.distances.classifier import classifier_gap
 from stability.distances.permutation import p_value
 from stability.distances.result import Distance, Measurement
 from stability.distances.samples import PERMUTATIONS, Samples, read_samples
-from stability.distances.settings import check_choice
 from stability.errors import InputError, warn
 
 ROWS_PER_CELL = 25

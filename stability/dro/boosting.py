@@ -12,7 +12,7 @@ from sklearn.utils import assert_all_finite, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stability.arrays import Floats
-from stability.dro.checks import check_number
+from stability.checks import check_count, check_number
 from stability.dro.estimator import ProbabilityClassifier, RobustEstimator, TrainingRows, as_input_errors
 from stability.dro.reweighted_trees import ReweightedTrees
 from stability.errors import InputError, warn
@@ -132,13 +132,13 @@ class RobustLGBM(RobustEstimator):
     def _check_settings(self) -> None:
         for name, least in (("n_estimators", 1), ("num_leaves", 2)):
             if getattr(self, name) is not None:
-                check_number(getattr(self, name), name, least, whole=True)
+                check_count(name, getattr(self, name), least)
         if taken := [name for name in _OWN_SETTINGS if name in (self.lightgbm_params or {})]:
             raise InputError(f"lightgbm_params cannot set {taken[0]!r}: the estimator controls it.")
-        check_number(self.n_iter_no_change, "n_iter_no_change", 1, whole=True)
-        check_number(self.learning_rate, "learning_rate", 0, strict=True)
-        check_number(self.damping, "damping", 0, 0.999)
-        check_number(self.validation_fraction, "validation_fraction", 0, 0.9, strict=True)
+        check_count("n_iter_no_change", self.n_iter_no_change, 1)
+        check_number("learning_rate", self.learning_rate, 0, strict=True)
+        check_number("damping", self.damping, 0, 0.999)
+        check_number("validation_fraction", self.validation_fraction, 0, 0.9, strict=True)
         if self.early_stopping not in (True, False, "auto"):
             raise InputError(f"early_stopping must be True, False or 'auto', not {self.early_stopping!r}.")
         if self.class_weight is not None and not is_classifier(self):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -19,16 +17,6 @@ def check_set(within: Any) -> UncertaintySet:
     if not isinstance(within, UncertaintySet):
         raise InputError(f"within must be a set, such as ChiSquare(0.1), not {within!r:.80}.")
     return within
-
-
-def check_number(
-    value: Any, name: str, low: float, high: float = math.inf, *, whole: bool = False, strict: bool = False
-) -> None:
-    """Refuse all but a finite number from `low` to `high`, and `low` itself if `strict`."""
-    is_number = isinstance(value, Integral if whole else Real) and math.isfinite(value)
-    if not is_number or not low <= value <= high or (strict and value == low):
-        limits = f"{'above' if strict else 'at least'} {low:g}" + f" and at most {high:g}" * (high < math.inf)
-        raise InputError(f"{name} must be a {'whole' if whole else 'finite'} number {limits}, not {value!r}.")
 
 
 def bare_rows(count: int, role: str, *, sample_weight: Any = None, groups: Any = None) -> EvaluationSet:

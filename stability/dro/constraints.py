@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from stability.arrays import Floats
-from stability.dro.checks import check_number
+from stability.checks import check_number
 from stability.errors import InputError
 from stability.sets import UncertaintySet
 from stability.sets.convex import maximise, weight_variable
@@ -41,7 +41,7 @@ class MeanConstraint:
     def __post_init__(self) -> None:
         for name in ("equals", "low", "high"):
             if getattr(self, name) is not None:
-                check_number(getattr(self, name), name, -math.inf)
+                check_number(name, getattr(self, name))
         if self.equals is not None and (self.low is not None or self.high is not None):
             raise InputError("A constraint takes `equals`, or `low` and `high`, but not both.")
         if self.low is not None and self.high is not None and self.low > self.high:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from stability.dro.checks import check_number, check_set
+from stability.checks import check_count, check_number
+from stability.dro.checks import check_set
 from stability.errors import InputError, warn
 from stability.inference import check_confidence_level
 from stability.sets import PowerBall, UncertaintySet
@@ -49,8 +50,8 @@ def finite_sample_bound(
             f"The bound needs ChiSquare, or CressieRead or Renyi above 1, at a positive radius, not {within}."
         )
     k = within.k
-    check_number(n, "n", max(k, 3), whole=True)
-    check_number(max_loss, "max_loss", 0, strict=True)
+    check_count("n", n, math.ceil(max(k, 3)))
+    check_number("max_loss", max_loss, 0, strict=True)
     t = math.log(2 / (1 - check_confidence_level(confidence_level)))
     rise = math.expm1(math.log1p(k * (k - 1) * within.cressie_read_radius(size)) / k)
     c = 1 + rise

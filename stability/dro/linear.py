@@ -9,7 +9,8 @@ from sklearn.base import MultiOutputMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stability.arrays import Floats
-from stability.dro.checks import check_number, masses_of
+from stability.checks import check_choice, check_count, check_number
+from stability.dro.checks import masses_of
 from stability.dro.design import Design
 from stability.dro.estimator import (
     MarginClassifier,
@@ -21,7 +22,7 @@ from stability.dro.estimator import (
 from stability.dro.margin_losses import Hinge, LogLoss, MarginLoss, SquaredError, SquaredHinge
 from stability.dro.minimise import Minimum, minimise
 from stability.dro.objective import Objective
-from stability.errors import InputError, suggestion, warn
+from stability.errors import warn
 from stability.sets import UncertaintySet
 
 _HINGES: dict[str, type[MarginLoss]] = {"hinge": Hinge, "squared_hinge": SquaredHinge}
@@ -66,9 +67,9 @@ class RobustLinearModel(RobustEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Fit to numeric features, dense or sparse. `sample_weight` gives the unshifted distribution."""
-        check_number(self.l2, "l2", 0)
-        check_number(self.tol, "tol", 0, strict=True)
-        check_number(self.max_iter, "max_iter", 1, whole=True)
+        check_number("l2", self.l2, 0)
+        check_number("tol", self.tol, 0, strict=True)
+        check_count("max_iter", self.max_iter, 1)
         X, y = self._checked(X, y, reset=True)
         rows = self._training_rows(X, y, sample_weight)
         objective, offset = self._objective(rows)
@@ -200,6 +201,5 @@ class RobustLinearSVC(MarginClassifier, RobustLinearModel):
         self.class_weight = class_weight
 
     def _loss_type(self) -> type[MarginLoss]:
-        if not isinstance(self.loss, str) or self.loss not in _HINGES:
-            raise InputError(f"There is no loss {self.loss!r}. {suggestion(self.loss, _HINGES)}")
+        check_choice("loss", self.loss, _HINGES)
         return _HINGES[self.loss]

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stability.arrays import Floats
-from stability.dro.checks import bare_rows, check_number, check_set, masses_of
+from stability.checks import check_number
+from stability.dro.checks import bare_rows, check_set, masses_of
 from stability.dro.constraints import MeanConstraint, constrained_weights
 from stability.errors import InputError, SolverError
 from stability.plain import plain
@@ -133,7 +134,7 @@ def worst_case(
     masses = masses_of(rows.weight, rows.n_rows)[present]
     columns = np.array([rows.frame.numbers(each.values, "A constraint's value")[present] for each in kept])
     if top is not None:
-        check_number(top, "top, the largest loss possible,", values.max())
+        check_number("top, the largest loss possible,", top, values.max())
         if kept:
             raise InputError(
                 "top cannot go with constraints: their values are unknown for an unseen outcome."

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stability.arrays import Floats
+from stability.checks import check_number
 from stability.errors import InputError
 from stability.sets.base import Tilt, UncertaintySet
 from stability.sets.laws import Laws, untilted
@@ -88,12 +88,6 @@ class PowerBall(UncertaintySet):
         return divergence - self.cressie_read_radius(size) * masses.sum()
 
 
-def _finite(number: Any, subject: str) -> float:
-    if not isinstance(number, Real) or not math.isfinite(number):
-        raise InputError(f"{subject} must be a finite number, not {number!r}.")
-    return float(number)
-
-
 class KL(PowerBall):
     """A Kullback-Leibler ball: E[L log L] ≤ radius.
 
@@ -144,7 +138,8 @@ class CressieRead(PowerBall):
     kind = "cressie_read"
 
     def __init__(self, k: float, radius: ArrayLike) -> None:
-        self.k = _finite(k, "The k of CressieRead")
+        check_number("The k of CressieRead", k)
+        self.k = float(k)
         super().__init__(radius)
 
     def to_dict(self) -> dict[str, Any]:
@@ -167,7 +162,8 @@ class Renyi(PowerBall):
     kind = "renyi"
 
     def __init__(self, order: float, radius: ArrayLike) -> None:
-        self.order = self.k = _finite(order, "The order of Renyi")
+        check_number("The order of Renyi", order)
+        self.order = self.k = float(order)
         if order <= 0:
             raise InputError(f"The order of Renyi must be positive, but is {order:g}.")
         super().__init__(radius)

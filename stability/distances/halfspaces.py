@@ -1,8 +1,6 @@
-"""Suprema over linear models: a search for classifiers, and a closed form for squared loss."""
+"""A search for the halfspace, or the pair of them, that best tells the samples apart."""
 
 from __future__ import annotations
-
-from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -11,13 +9,10 @@ from scipy.special import expit
 from stability.arrays import Floats, Ints
 from stability.distances.classifier import halves, held_out_gap
 from stability.distances.geometry import Geometry, in_blocks
-from stability.distances.permutation import Splits, permutation_test
 from stability.distances.result import Measurement
 from stability.distances.samples import Samples
-from stability.errors import InputError
 
 TRAINING_ROWS = 10_000
-MAX_MOMENT_COORDINATES = 256
 
 
 def measure_halfspaces(samples: Samples, *, paired: bool) -> Measurement:
@@ -64,34 +59,3 @@ def _fit_planes(points: Floats, sign: Floats, weight: Floats, paired: bool) -> F
         minimize(objective, s.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 60}) for s in starts
     ]
     return min(fits, key=lambda fit: fit.fun).x.reshape(width, -1)
-
-
-def moment_gaps(geometry: Geometry, splits: Splits, *, intercept: bool) -> Floats:
-    """Return the spectral norm of the gap between the second-moment matrices, for each split."""
-    if geometry.width > MAX_MOMENT_COORDINATES:
-        raise InputError(
-            f"The closed form takes at most {MAX_MOMENT_COORDINATES} coordinates, and the columns make "
-            f"{geometry.width:,}. Pick fewer with columns=, reduce them with transform=, or use mmd."
-        )
-    width = geometry.width + intercept
-    below, beside = np.tril_indices(width)
-
-    def products(rows: Ints) -> Floats:
-        points = geometry.with_intercept(rows) if intercept else geometry.points(rows)
-        return points[:, below] * points[:, beside]
-
-    smaller, larger = splits.means(products, len(below))
-    gaps = np.zeros((len(smaller), width, width))
-    gaps[:, below, beside] = smaller - larger
-    return np.abs(np.linalg.eigvalsh(gaps, UPLO="L")).max(axis=1)
-
-
-def measure_moments(samples: Samples, radius: float, standardize: bool, intercept: bool) -> Measurement:
-    geometry = Geometry.of(samples, "pooled" if standardize else "own")
-    measured = permutation_test(
-        lambda splits: moment_gaps(geometry, splits, intercept=intercept),
-        samples,
-        "closed form for linear models with squared loss",
-    )
-    details = {"hypotheses": "linear", "radius": radius, "standardize": standardize, "intercept": intercept}
-    return replace(measured.times(4 * radius**2), details=details)
