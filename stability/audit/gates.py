@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from stability.report.results import point
+from stability.report.curves import point
 from stability.report.words import Result
 from stability.sets import from_dict
 

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from stability.report import markdown, schema, text, verdict
+from stability.report import json_file, markdown, text, verdict
 from stability.report.saving import save
 
 EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
@@ -44,7 +44,7 @@ class Report:
 
     def to_json(self) -> str:
         """Return the text of report.json."""
-        return schema.as_json(self._contents)
+        return json_file.as_json(self._contents)
 
     def to_html(self) -> str:
         """Return the whole page."""
@@ -84,4 +84,4 @@ def load(path: str | PathLike[str]) -> Report:
     -------
     Report
     """
-    return Report(schema.read_report(Path(path)), [Path(path)])
+    return Report(json_file.read_report(Path(path)), [Path(path)])

@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from stability.audit import provenance
+from stability.audit.audit_file import read_settings
 from stability.audit.places import at
 from stability.audit.privacy import without_values
 from stability.audit.result import FILES, Report
-from stability.audit.settings import Settings, read_toml
+from stability.audit.settings import Settings
 from stability.audit.sizes import build_sets
 from stability.errors import InputError, StabilityWarning, warn
 from stability.plain import plain
 from stability.report import schema
 from stability.report.saving import check_outputs
-from stability.report.validation import validated
+from stability.report.verdict import overall
 
 
 def run(
@@ -65,8 +66,8 @@ def run(
     """
     path = None if isinstance(audit, Mapping) else Path(audit)
     folder = path.parent if path else Path()
+    settings = read_settings(audit if isinstance(audit, Mapping) else Path(audit))
     with at(path):
-        settings = validated(Settings, dict(audit) if isinstance(audit, Mapping) else read_toml(Path(audit)))
         settings.check_names([*settings.models, *(models or {})], [*settings.sites, *(sites or {})])
         sets = build_sets(settings)
         settings, files = _without_replaced(settings, data, models or {}, sites or {})
@@ -108,7 +109,7 @@ def run(
     contents = {
         "format_version": schema.FORMAT_VERSION,
         "title": settings.title,
-        "verdict": schema.overall([gate["verdict"] for gate in findings.sections["gates"]]),
+        "verdict": overall(gate["verdict"] for gate in findings.sections["gates"]),
         "min_rows": settings.min_rows,
         **findings.sections,
         "warnings": doubts,
@@ -158,5 +159,5 @@ def _unclaimed(caught: list[warnings.WarningMessage], doubts: list[str]) -> Iter
 def _finished(contents: dict[str, Any], names: list[object]) -> dict[str, Any]:
     for part in (contents, *contents["curves"], *contents["metrics"], *contents["differences"]):
         part["warnings"] = list(dict.fromkeys(without_values(doubt, names) for doubt in part["warnings"]))
-    # Not `schema.checked`: a report of ours that breaks the schema is our fault, and no bad input.
+    # Not `json_file.checked`: a report of ours that breaks the schema is our fault, and no bad input.
     return schema.Report.model_validate(plain(contents)).model_dump(mode="json")

@@ -1,23 +1,16 @@
-"""The audit file: its keys, and every check that needs no data."""
+"""An audit's keys, and every check that needs no data."""
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Collection
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from stability.audit.places import at
 from stability.errors import InputError, suggestion
 from stability.shifts import TARGET, Missing, Shift
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
-LARGEST_FILE_BYTES = 2**20
 MOST_ENTRIES = 50
 MOST_GATES = 1000
 LOSSES = ("brier", "zero_one", "log_loss", "squared_error", "absolute_error")
@@ -73,6 +66,7 @@ Columns = Annotated[list[Annotated[Any, AfterValidator(_column)]], BeforeValidat
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 Alpha = Annotated[Finite, Field(ge=0, lt=1)]
 Radius = Annotated[Finite, Field(ge=0)]
+Range = Annotated[list[float], Field(min_length=2, max_length=2), BeforeValidator(_listed)]
 Metric = Annotated[str, _one_of(METRICS, "metric")]
 
 
@@ -190,9 +184,7 @@ class Settings(Section):
     data: str | None = None
     target: str
     loss: Annotated[str, _one_of(LOSSES, "loss")] | None = None
-    loss_range: Annotated[list[float], Field(min_length=2, max_length=2), BeforeValidator(_listed)] | None = (
-        None
-    )
+    loss_range: Range | None = None
     metrics: Annotated[list[Metric], BeforeValidator(_listed)] = []
     pos_label: Annotated[Any, AfterValidator(_class)] = None
     cutoff: Finite = 0.5
@@ -229,12 +221,10 @@ class Settings(Section):
             if self.population is not None and not shift.build(self.target).immutable:
                 raise InputError(f"shifts.{name}: With population, name the case mix as immutable columns.")
         for number, gate in enumerate(self.gates, 1):
-            try:
+            with at(f"gates[{number}]"):
                 _check_known(gate.shift, self.shifts, "shift")
                 _check_known(gate.model, models, "model")
                 _check_known(gate.model if gate.against is None else gate.against, models, "model")
-            except InputError as error:
-                raise InputError(f"gates[{number}]: {error}") from error
 
     @property
     def shift_columns(self) -> list[str]:
@@ -243,12 +233,3 @@ class Settings(Section):
     @property
     def prediction_columns(self) -> list[str]:
         return list(dict.fromkeys(name for model in self.models.values() for name in model.columns))
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > LARGEST_FILE_BYTES:
-        raise InputError(f"An audit file may hold at most {LARGEST_FILE_BYTES // 2**20} MB.")
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"This is not TOML saved as UTF-8. {error}") from error

@@ -70,9 +70,9 @@ def run(ctx: click.Context, audit: Path, out: Path, as_json: bool, **how: Any) -
 )
 def render(report: Path, out: Path) -> None:
     """Rebuild the page from a REPORT.json alone."""
-    from stability.report import markdown, page, saving, schema
+    from stability.report import json_file, markdown, page, saving
 
-    contents = schema.read_report(report)
+    contents = json_file.read_report(report)
     made = markdown.summary(contents) if out.suffix.lower() == ".md" else page.page(contents)
     saving.save({out: made.encode()}, [report])
     tell(f"Wrote {out}.")

@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from stability.report.words import Result
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -62,3 +64,8 @@ class Gallery:
 
 Block = Heading | Paragraph | Bullets | Grid
 PageBlock = Block | Picture | Gallery
+
+
+def warning_blocks(result: Result) -> list[Block]:
+    doubts = result.get("warnings")
+    return [Bullets([f"Warning: {doubt}" for doubt in doubts])] if doubts else []

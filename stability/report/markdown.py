@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from stability.report import verdict, words
-from stability.report.blocks import Block, Bullets, Grid, Heading, Paragraph
+from stability.report.blocks import Block, Bullets, Grid, Heading, Paragraph, warning_blocks
 from stability.report.words import Result
 
 _MOST_WARNINGS = 5
@@ -21,7 +21,7 @@ def summary(report: Result) -> str:
         more = ", of which the first are" if len(doubts) > _MOST_WARNINGS else ""
         blocks += [
             Paragraph(f"The run gave {words.counted(len(doubts), 'warning')}{more}:"),
-            Bullets([f"Warning: {doubt}" for doubt in doubts[:_MOST_WARNINGS]]),
+            *warning_blocks({"warnings": doubts[:_MOST_WARNINGS]}),
         ]
     return "\n\n".join(map(_block, blocks)) + "\n"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stability.report import words
-from stability.report.blocks import Block, Bullets, Grid, Paragraph
+from stability.report.blocks import Block, Bullets, Grid, Paragraph, warning_blocks
 from stability.report.text import as_text
 from stability.report.words import Result
 
@@ -106,5 +106,4 @@ _BLOCKS = {"risk": _risk, "decomposition": _decomposition, "size": _size, "selec
 
 
 def text(kind: str, result: Result) -> str:
-    doubts = [Bullets([f"Warning: {doubt}" for doubt in result["warnings"]])] if result["warnings"] else []
-    return as_text([*_BLOCKS[kind](result), *doubts])
+    return as_text([*_BLOCKS[kind](result), *warning_blocks(result)])

@@ -5,8 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
-from stability.report import results, verdict, words
+from stability.report import verdict, words
 from stability.report.blocks import Bullets, Gallery, Grid, Heading, PageBlock, Paragraph, Picture
+from stability.report.comparisons import ranking_grid, ranking_sentences
+from stability.report.curves import curve_sentence, largest, under
+from stability.report.explanations import explanation_blocks, profile_grid, shown_columns
 from stability.report.markup import fill
 from stability.report.pictures import curves_svg
 from stability.report.sites import site_blocks, site_marks
@@ -17,7 +20,7 @@ _TABLE_CURVES = 3
 
 
 def page(report: Result) -> str:
-    """Return the page for a report that `schema.checked` has passed."""
+    """Return the page for a report that `json_file.checked` has passed."""
     settings = report["provenance"]["settings"]
     return fill(
         "page.html",
@@ -62,7 +65,7 @@ def _grids(panel: Sequence[Result], gates: Sequence[Result], rankings: Sequence[
     spread = sizes[:: max(1, len(sizes) // (_TABLE_SIZES - 1))]
     shown = {*spread, sizes[-1], *(gate["size"] for gate in _alike(gates, panel[0]))}
     return [
-        results.ranking_grid(panel[start : start + _TABLE_CURVES], rankings, shown)
+        ranking_grid(panel[start : start + _TABLE_CURVES], rankings, shown)
         for start in range(0, len(panel), _TABLE_CURVES)
     ]
 
@@ -80,22 +83,20 @@ def _curves(report: Result) -> Iterator[PageBlock]:
         yield Paragraph(f"This is {words.what_shifts(first)}{words.case_mix(first)}. {first['note'] or ''}")
         yield Picture(
             curves_svg(panel, gates, site_marks(report["sites"], panel), str(index)),
-            " ".join(map(results.curve_sentence, panel)),
+            " ".join(map(curve_sentence, panel)),
             _grids(panel, gates),
         )
 
 
 def _comparison(report: Result) -> Iterator[PageBlock]:
     for panel in _panels(
-        [curve for shift in report["shifts"] for curve in results.under(report["differences"], shift)]
+        [curve for shift in report["shifts"] for curve in under(report["differences"], shift)]
     ):
         first = panel[0]
         rankings = _alike(report["rankings"], first) if first["quantity"] == "difference" else []
         yield _heading(first)
         if rankings:
-            yield Bullets(
-                results.ranking_sentences(first["set"], rankings, _alike(report["reversals"], first))
-            )
+            yield Bullets(ranking_sentences(first["set"], rankings, _alike(report["reversals"], first)))
         yield from _grids(panel, report["gates"], rankings)
 
 
@@ -103,14 +104,14 @@ def _explanations(report: Result) -> Iterator[PageBlock]:
     for explanation in report["explanations"]:
         where = words.population(explanation["set"], explanation["size"])
         yield Heading(f"{explanation['model']} under {explanation['shift']}: {where}")
-        yield from results.explanation_blocks({**explanation, "warnings": []})
+        yield from explanation_blocks({**explanation, "warnings": []})
         if not explanation["stable"]:
-            yield Gallery([results.profile_grid(column) for column in results.shown_columns(explanation)])
+            yield Gallery([profile_grid(column) for column in shown_columns(explanation)])
 
 
 def _diagnostics(curves: Sequence[Result]) -> Grid:
     def row(curve: Result) -> list[str]:
-        index, checks = results.largest(curve), curve["diagnostics"] or {}
+        index, checks = largest(curve), curve["diagnostics"] or {}
         effective, imbalance, constant = (
             checks[key][index] if checks.get(key) else None
             for key in ("effective_sample_size", "imbalance", "constant_risk")

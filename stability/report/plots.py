@@ -12,7 +12,9 @@ from matplotlib.ticker import PercentFormatter
 
 from stability.arrays import Floats
 from stability.errors import InputError
-from stability.report import results, words
+from stability.report import words
+from stability.report.curves import under
+from stability.report.explanations import column_title, shown_columns
 from stability.report.words import Result
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -121,16 +123,16 @@ def plot_comparison(comparison: Result, axes: Any = None) -> list[Axes]:
     """Draw one panel for each shift, with every model's curve and each reversal of the ranking."""
     panels = _panels(len(comparison["shifts"]), axes, sharey=True)
     for ax, shift in zip(panels, comparison["shifts"], strict=True):
-        for curve in results.under(comparison["curves"], shift):
+        for curve in under(comparison["curves"], shift):
             plot_curve(curve, ax)
-        reversals = results.under(comparison["reversals"], shift)
+        reversals = under(comparison["reversals"], shift)
         mark_sites(ax, [{"name": "reversal", "size": entry["size"]} for entry in reversals], np.inf)
     return panels
 
 
 def plot_profile(explanation: Result, axes: Any = None) -> list[Axes]:
     """Draw how the columns that moved most are distributed in all rows and in the worst case."""
-    columns = results.shown_columns(explanation, 6 if axes is None else np.size(axes))
+    columns = shown_columns(explanation, 6 if axes is None else np.size(axes))
     panels = _panels(max(len(columns), 1), axes if axes is None else np.ravel(axes)[: len(columns) or 1], 3.2)
     if not columns:
         panels[0].set_axis_off()
@@ -145,7 +147,7 @@ def plot_profile(explanation: Result, axes: Any = None) -> list[Axes]:
         ax.set_ylim(len(places) - 0.4, -0.6)
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         ax.spines[["top", "right"]].set_visible(False)
-        _title(ax, results.column_title(column), 30)
+        _title(ax, column_title(column), 30)
     if columns:
         panels[0].legend(fontsize="small")
     return panels

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import json
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from stability.errors import InputError
-from stability.report.validation import validated
+from stability.report.verdict import overall
 
 FORMAT_VERSION = 1
-LARGEST_REPORT_BYTES = 100 * 2**20
 
 Number = float | Literal["inf", "-inf"] | None
 Fraction = Annotated[float, Field(ge=0, le=1 + 1e-6)]
@@ -277,32 +273,3 @@ class Report(Part):
             if sizes.setdefault(repr(curve.set), curve.sizes) != curve.sizes:
                 raise ValueError("Curves under the same set should have the same sizes.")
         return self
-
-
-def overall(verdicts: list[Outcome]) -> Outcome | None:
-    """Return the gravest of the gates' verdicts, or None if there are no gates."""
-    return min(verdicts, key=["fail", "inconclusive", "pass"].index, default=None)
-
-
-def checked(report: Any) -> dict[str, Any]:
-    """Check a report, and fill in the keys that it may leave out."""
-    version = report.get("format_version") if isinstance(report, dict) else None
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"Its format_version is {version!r}, and this release opens reports of version {FORMAT_VERSION}."
-        )
-    return validated(Report, report).model_dump(mode="json")
-
-
-def read_report(path: Path) -> dict[str, Any]:
-    """Read and check a report.json."""
-    try:
-        if path.stat().st_size > LARGEST_REPORT_BYTES:
-            raise InputError(f"A report may hold at most {LARGEST_REPORT_BYTES // 2**20} MB.")
-        return checked(json.loads(path.read_bytes()))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a report that can be opened. {error}") from error
-
-
-def as_json(report: dict[str, Any]) -> str:
-    return json.dumps(report, indent=1, allow_nan=False) + "\n"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from stability.report import results, words
+from stability.report import words
 from stability.report.blocks import Block, Grid, Heading, Paragraph
+from stability.report.curves import under
 from stability.report.words import Result
 
 _SIZE_KEYS = {"subsample": "alpha", "kl": "kl", "chi_square": "chi_square"}
@@ -17,7 +18,7 @@ def site_marks(sites: Sequence[Result], curves: Sequence[Result]) -> list[Result
     return [
         {"name": site["name"], "size": sizes[key]}
         for site in sites
-        for sizes in results.under(site["shifts"], curves[0]["shift"])
+        for sizes in under(site["shifts"], curves[0]["shift"])
         if key and sizes[key] is not None
     ]
 

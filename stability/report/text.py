@@ -6,23 +6,25 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable
 
-from stability.report import results
 from stability.report.blocks import Block, Bullets, Grid
+from stability.report.comparisons import comparison_blocks
+from stability.report.curves import curve_blocks
+from stability.report.explanations import explanation_blocks
 from stability.report.words import Result, printable
 
 _LINE = 100
 
 
 def curve_text(curve: Result) -> str:
-    return as_text(results.curve_blocks(curve))
+    return as_text(curve_blocks(curve))
 
 
 def comparison_text(comparison: Result) -> str:
-    return as_text(results.comparison_blocks(comparison))
+    return as_text(comparison_blocks(comparison))
 
 
 def explanation_text(explanation: Result) -> str:
-    return as_text(results.explanation_blocks(explanation))
+    return as_text(explanation_blocks(explanation))
 
 
 def as_text(blocks: Iterable[Block]) -> str:

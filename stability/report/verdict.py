@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 
-from stability.report import results, words
+from stability.report import words
 from stability.report.blocks import Block, Bullets, Heading, Paragraph
+from stability.report.curves import curve_sentence, overview_grid
 from stability.report.words import Result
 
 LABELS = {"pass": "Passed", "fail": "Failed", "inconclusive": "Inconclusive", None: "No gates were set"}
+_GRAVEST_FIRST = ["fail", "inconclusive", "pass"]
+
+
+def overall(verdicts: Iterable[str]) -> str | None:
+    """Return the gravest of the gates' verdicts, or None if there are no gates."""
+    return min(verdicts, key=_GRAVEST_FIRST.index, default=None)
 
 
 def headline(report: Result) -> str:
@@ -54,11 +62,11 @@ def gate_sentence(gate: Result, settings: Result) -> str:
 
 
 def gravest_first(report: Result) -> list[Result]:
-    return sorted(report["gates"], key=lambda gate: ["fail", "inconclusive", "pass"].index(gate["verdict"]))
+    return sorted(report["gates"], key=lambda gate: _GRAVEST_FIRST.index(gate["verdict"]))
 
 
 def findings(report: Result) -> list[str]:
-    return [results.curve_sentence(curve) for curve in report["curves"] + report["metrics"]]
+    return [curve_sentence(curve) for curve in report["curves"] + report["metrics"]]
 
 
 def summary_blocks(report: Result) -> list[Block]:
@@ -73,4 +81,4 @@ def summary_blocks(report: Result) -> list[Block]:
         blocks.append(Bullets(lines))
     within = report["curves"][0]["set"]
     curves = [curve for curve in report["curves"] + report["metrics"] if curve["set"] == within]
-    return [*blocks, results.overview_grid(curves)]
+    return [*blocks, overview_grid(curves)]

@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import stability as st
-from stability.report import markdown, page, schema
+from stability.report import json_file, markdown, page, schema
 
 FROZEN = Path(__file__).parent / "version_1" / "report.json"
 SCHEMA = Path(__file__).parents[2] / "docs" / "report.schema.json"
@@ -43,7 +43,7 @@ def hostile():
     source = FROZEN.read_text()
     for name in ("new", "labs", "north", "ward", "male", "Sepsis model, second release", "scored.csv"):
         source = source.replace(f'"{name}"', json.dumps(f"{HOSTILE} {name}"))
-    return schema.checked({**json.loads(source), "warnings": [HOSTILE]})
+    return json_file.checked({**json.loads(source), "warnings": [HOSTILE]})
 
 
 def test_a_version_1_report_opens_with_the_verdict_first(frozen_page):
