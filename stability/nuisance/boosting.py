@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from threading import Lock
 from types import ModuleType
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -33,7 +32,6 @@ _FIXED = {
     "verbose": -1,
 }
 
-_binned: WeakKeyDictionary[Features, Any] = WeakKeyDictionary()
 _binning = Lock()
 
 
@@ -72,9 +70,7 @@ def _dataset(features: Features, rows: Ints | None) -> Any:
     if rows is None or 3 * len(rows) < len(features):
         return _bin(features if rows is None else features.take(rows))
     with _binning:
-        if features not in _binned:
-            _binned[features] = _bin(features)
-        return _binned[features].subset(rows.tolist()).construct()
+        return features.once(_bin, lambda: _bin(features)).subset(rows.tolist()).construct()
 
 
 class Boosting:

@@ -34,10 +34,12 @@ class Rows:
     def features(self) -> Features:
         return self.mutable + self.immutable
 
-    def take(self, rows: Ints) -> Rows:
+    def take(self, rows: Ints, *features: Features) -> Rows:
+        """`features` are those rows' mutable and immutable features, where they were taken already."""
+        mutable, immutable = features or (self.mutable.take(rows), self.immutable.take(rows))
         arrays = (self.loss, self.weight, self.groups, self.label, self.class_losses)
         taken: list[Any] = [None if array is None else array[rows] for array in arrays]
-        return Rows(self.mutable.take(rows), self.immutable.take(rows), *taken)
+        return Rows(mutable, immutable, *taken)
 
 
 class ConditionalLoss:

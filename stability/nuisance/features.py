@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.special import ndtri
@@ -10,6 +12,8 @@ from scipy.special import ndtri
 from stability.arrays import Bools, Floats, Ints
 from stability.inputs.columns import is_whole
 from stability.inputs.table import Column, Table
+
+Result = TypeVar("Result")
 
 _FEWEST_REPEATS = 2.5
 _FEW_VALUES = 16
@@ -35,6 +39,10 @@ class Features:
     code_counts: tuple[int, ...]
     is_discrete: bool
     """Whether the codes tell everything about a row."""
+    _known: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_known": {}}  # what is remembered stays off the wire
 
     def __len__(self) -> int:
         return self.dense.shape[1]
@@ -44,10 +52,21 @@ class Features:
         """The dense features with one line for each row, as scikit-learn takes them."""
         return self.dense.T
 
+    def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Return a result that is kept for as long as these features are."""
+        if key not in self._known:
+            self._known[key] = compute()
+        return self._known[key]  # type: ignore[no-any-return]
+
     def take(self, rows: Ints | slice) -> Features:
         if isinstance(rows, slice):
             return replace(self, dense=self.dense[:, rows], codes=self.codes[:, rows])
         return replace(self, dense=self.dense.take(rows, axis=1), codes=self.codes.take(rows, axis=1))
+
+    def typical_row(self) -> Features:
+        """Return one row with every number at its centre and no known level."""
+        unseen = np.array(self.code_counts, np.int32).reshape(-1, 1) - 1
+        return replace(self, dense=np.zeros((len(self.dense), 1), np.float32), codes=unseen)
 
     def __add__(self, other: Features) -> Features:
         """Put two sets of columns side by side. A single row on the left is repeated."""

@@ -171,6 +171,7 @@ def fit_linear(
     if (reweighted := response.reweighted(fit.margin)) is not response:
         fit.response, fit.deviance = reweighted, reweighted.deviance(fit.margin)
         fit.solve()
-    if offset is None and (surface := Surface.over(features, fit.strength[1:], terms)):
-        terms += [surface] * fit.add_shrunk(surface.lines(features))
+    surface = Surface.over(features, fit.strength[1:], terms) if offset is None else None
+    if surface and fit.add_shrunk(surface.lines(features)):
+        terms.append(surface)
     return LinearModel(tuple(terms), fit.coefficients), fit.margin, fit.response

@@ -16,7 +16,7 @@ from stability.plain import plain
 from stability.sets import UncertaintySet
 from stability.shifts import Shift
 from stability.worst_case.curve import Curve, Subject, from_zero
-from stability.worst_case.difference import Difference
+from stability.worst_case.difference import Difference, measure_pairs
 from stability.worst_case.question import Question, Regret
 from stability.worst_case.ranking import Ranking, Reversal, Verdict
 from stability.worst_case.regret import RegretRisk
@@ -78,13 +78,21 @@ class Comparison:
 
     def difference(self, model: str, against: str, shift: str | None = None) -> Curve:
         """Return the first model's worst case less the second's. Below zero, the first is better."""
-        pair = self._pair(model, against, shift)
-        subject = Subject(self._loss, "difference", model, against, pair[0].shift)
-        if subject not in self._curves:
-            difference = Difference(*(self._risks[question] for question in pair))
-            measurement = difference.paired(*(self._measurements[question] for question in pair))
-            self._curves[subject] = Curve(self._study, pair[0], subject, difference, measurement)
-        return self._curves[subject]
+        return self._differences([self._pair(model, against, shift)])[0]
+
+    def _differences(self, pairs: list[tuple[Question, Question]]) -> list[Curve]:
+        subjects = [
+            Subject(self._loss, "difference", own.model, other.model, own.shift) for own, other in pairs
+        ]
+        new = {
+            subject: Difference(self._risks[own], self._risks[other])
+            for subject, (own, other) in zip(subjects, pairs, strict=True)
+            if subject not in self._curves
+        }
+        measurements = measure_pairs(list(new.values()), self._measurements) if new else []
+        for (subject, each), measurement in zip(new.items(), measurements, strict=True):
+            self._curves[subject] = Curve(self._study, each.first.question, subject, each, measurement)
+        return [self._curves[subject] for subject in subjects]
 
     def regret(self, model: str, against: str, shift: str | None = None) -> Curve:
         """Return the worst case of the first model's loss less the second's, on one shared population."""
@@ -101,14 +109,11 @@ class Comparison:
 
     @cached_property
     def _ranking(self) -> Ranking:
-        pairs = [
-            (later, earlier, shift)
-            for shift in self.shifts
-            for earlier, later in combinations(self.models, 2)
-        ]
-        return Ranking(
-            self.models, self.shifts, self._study.settings, {pair: self.difference(*pair) for pair in pairs}
-        )
+        differences: dict[tuple[str, str, str], Curve] = {}
+        for shift in self.shifts:
+            keys = [(later, earlier, shift) for earlier, later in combinations(self.models, 2)]
+            differences.update(zip(keys, self._differences([self._pair(*key) for key in keys]), strict=True))
+        return Ranking(self.models, self.shifts, self._study.settings, differences)
 
     @property
     def verdicts(self) -> list[Verdict]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 
 from stability.arrays import Floats, Ints
-from stability.inputs.batches import Batch, Source
+from stability.inputs.batches import Batch
 from stability.nuisance.conditional_loss import Rows
-from stability.nuisance.folds import assign_folds
 from stability.nuisance.law import Law, fit_law
 from stability.sets.base import UncertaintySet
 from stability.worst_case.question import Encodings, Question, Reader
 from stability.worst_case.selector import Prices, Selector, select
 from stability.worst_case.settings import Settings
+from stability.worst_case.split import Hand, Split
 
 _REFERENCE_ROWS = 1_000
-_ENOUGH_TRAINING_SCORES = 80_000
 
 
 @dataclass(frozen=True)
@@ -33,34 +32,6 @@ class Scores:
     """ψ under selectors that did learn from it, less `score`. Zero outside the learning sample."""
     weights: Floats
     conditional_loss: Floats
-
-
-@dataclass(frozen=True)
-class Split:
-    """The folds of the learning sample, for each repeat. Questions that are compared share one."""
-
-    fold: Ints
-    n_folds: int
-
-    @classmethod
-    def of(cls, source: Source, settings: Settings) -> Split:
-        n_folds, sample = settings.folds_for(source), source.sample
-        seeds = range(settings.seed, settings.seed + settings.repeats)
-        return cls(
-            np.array([assign_folds(len(sample), n_folds, sample.groups, seed) for seed in seeds], np.int8),
-            n_folds,
-        )
-
-    def of_batch(self, batch: Batch) -> Ints:
-        """Return the rows' folds. A row outside the sample was held out of every fit, so any will do."""
-        return np.where(
-            batch.in_sample >= 0, self.fold[:, batch.in_sample], np.arange(len(batch)) % self.n_folds
-        )
-
-    @property
-    def training_scores(self) -> int:
-        """How many of the selectors that learned from a row score it too."""
-        return int(np.clip(round(_ENOUGH_TRAINING_SCORES / self.fold.shape[1]), 1, self.n_folds - 1))
 
 
 @dataclass(frozen=True)
@@ -85,32 +56,28 @@ class Scorer:
     top: float | None
     prices: list[Prices]
 
-    def __call__(self, batch: Batch) -> Scores:
-        return self.score(self.fit.reader.read(batch), batch)
+    def __call__(self, batch: Batch, *, with_gap: bool = True) -> Scores:
+        rows = self.fit.reader.read(batch)
+        return self.score(rows, self.fit.split.deal(rows, batch, with_gap=with_gap))
 
-    def score(self, rows: Rows, batch: Batch, *, with_gap: bool = True) -> Scores:
-        split = self.fit.split
-        folds, learned_from = split.of_batch(batch), (batch.in_sample >= 0) & with_gap
+    def score(self, rows: Rows, hands: Iterable[Hand]) -> Scores:
         score, in_sample, weights = np.zeros((3, len(rows), len(self.within.sizes)))
-        conditional_loss = np.zeros(len(rows))
-        for number, (selector, prices) in enumerate(zip(self.fit.selectors, self.prices, strict=True)):
-            repeat, fold = divmod(number, split.n_folds)
-            distance = (folds[repeat] - fold) % split.n_folds
-            held_out = np.flatnonzero(distance == 0)
-            trained = np.flatnonzero((distance > 0) & (distance <= split.training_scores) & learned_from)
-            if not len(held_out) + len(trained):
-                continue
-            chosen = rows.take(np.concatenate([held_out, trained]))
-            placed = selector.law.place(chosen)
-            selection = select(placed, chosen.loss, self.within, prices.multiplier, self.top)
-            cut = len(held_out)
+        conditional_loss, learned_from = np.zeros(len(rows)), np.zeros(len(rows), bool)
+        for hand in hands:
+            held_out, trained, cut = hand.held_out, hand.trained, len(hand.held_out)
+            chosen = rows.take(np.concatenate([held_out, trained]), *hand.features)
+            placed = self.fit.selectors[hand.selector].law.place(chosen)
+            selection = select(
+                placed, chosen.loss, self.within, self.prices[hand.selector].multiplier, self.top
+            )
             score[held_out] += selection.score[:cut]
             weights[held_out] += selection.weights[:cut]
             conditional_loss[held_out] += placed.conditional_loss[:cut]
             in_sample[trained] += selection.score[cut:]
-        gap = in_sample / split.training_scores - score
+            learned_from[trained] = True
+        gap = in_sample / self.fit.split.training_scores - score
         gap[~learned_from] = 0
-        repeats = len(folds)
+        repeats = len(self.fit.split.fold)
         return Scores(score / repeats, gap / repeats, weights / repeats, conditional_loss / repeats)
 
 

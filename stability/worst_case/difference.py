@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,12 +10,19 @@ from typing import Any
 import numpy as np
 
 from stability.arrays import Floats
-from stability.inference import critical_value
 from stability.inputs.batches import Batch
 from stability.sets import UncertaintySet
 from stability.worst_case.crossfit import Scorer
 from stability.worst_case.evidence import Evidence
-from stability.worst_case.limits import Limits, allowances, sampling_margins, unseen_share, within_range
+from stability.worst_case.limits import (
+    Limits,
+    allowances,
+    least_margin,
+    sampling_margins,
+    unseen_share,
+    within_range,
+)
+from stability.worst_case.question import Question
 from stability.worst_case.risk import Risk, RiskMeasurement
 
 _SHARE_OF_COMMON_ALLOWANCE = 0.5
@@ -70,8 +77,7 @@ class DifferenceMeasurement:
             below, above = below + raises - common, above + lowers - common
 
         # Pairing cancels noise in the rows but not in the fits, so that counts for more than in one risk.
-        z = critical_value(paired.samples, confidence_level)
-        least = np.append(0, _LEAST_INFLATION * z * paired.std_error[1:])
+        least = least_margin(paired, confidence_level, _LEAST_INFLATION)
         unseen = unseen_share(paired, paired.samples[0].units, confidence_level)
         down, up = (np.maximum(least, unseen * abs(end) if np.isfinite(end) else 0) for end in self._range)
         return np.maximum(below, down), np.maximum(above, up)
@@ -89,14 +95,30 @@ class Difference:
     second: Risk
 
     def measure(self, within: UncertaintySet) -> DifferenceMeasurement:
-        return self.paired(self.first.measure(within), self.second.measure(within))
+        measured = {risk.question: risk.measure(within) for risk in (self.first, self.second)}
+        return measure_pairs([self], measured)[0]
 
-    def paired(self, first: RiskMeasurement, second: RiskMeasurement) -> DifferenceMeasurement:
-        study, question = self.first.study, self.first.question
-        own, other = (risk.fit.scorer(first.within) for risk in (self.first, self.second))
-        (summary,) = study.add_up(partial(_summarise, own, other, study.summariser(question)))
-        alike = predict_alike(study.source.sample, question.model, self.second.question.model)
-        return DifferenceMeasurement(study.conclude(question, summary), first, second, alike)
+
+def measure_pairs(
+    differences: Sequence[Difference], measured: Mapping[Question, RiskMeasurement]
+) -> list[DifferenceMeasurement]:
+    """Measure differences under one shift in one pass, which scores each model once for all its pairs."""
+    study, question = differences[0].first.study, differences[0].first.question
+    if study.case_mix(question) and len(differences) > 1:  # each keeps every row's scores until it concludes
+        return [measure_pairs([difference], measured)[0] for difference in differences]
+    pairs = [(each.first.question, each.second.question) for each in differences]
+    fits = {risk.question: risk.fit for each in differences for risk in (each.first, each.second)}
+    scorers = {own: fit.scorer(measured[own].within) for own, fit in fits.items()}
+    summaries = study.add_up(partial(_summarise, scorers, pairs, study.summariser(question)))
+    return [
+        DifferenceMeasurement(
+            study.conclude(first, summary),
+            measured[first],
+            measured[second],
+            predict_alike(study.source.sample, first.model, second.model),
+        )
+        for (first, second), summary in zip(pairs, summaries, strict=True)
+    ]
 
 
 def predict_alike(sample: Batch, model: str, against: str) -> bool:
@@ -109,7 +131,13 @@ def predict_alike(sample: Batch, model: str, against: str) -> bool:
 
 
 def _summarise(
-    first: Scorer, second: Scorer, summarise: Callable[[Floats, Floats, Batch], Any], batch: Batch
+    scorers: Mapping[Question, Scorer],
+    pairs: Sequence[tuple[Question, Question]],
+    summarise: Callable[[Floats, Floats, Batch], Any],
+    batch: Batch,
 ) -> list[Any]:
-    own, other = first(batch), second(batch)
-    return [summarise(own.score - other.score, own.gap - other.gap, batch)]
+    scores = {question: scorer(batch) for question, scorer in scorers.items()}
+    return [
+        summarise(scores[own].score - scores[other].score, scores[own].gap - scores[other].gap, batch)
+        for own, other in pairs
+    ]

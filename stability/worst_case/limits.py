@@ -94,9 +94,7 @@ def risk_limits(
     shortage = np.clip(np.sqrt(_ENOUGH_TO_LEARN / _independent_rows(evidence)) - 1, 0, 1.5)
     above = above + 2 * shortage * evidence.gap.std_error
 
-    # Folds learn from one another's rows, so scores past size zero are not quite independent.
-    z = critical_value(evidence.samples, confidence_level)
-    least = np.append(0, _LEAST_INFLATION * z * evidence.std_error[1:])
+    least = least_margin(evidence, confidence_level, _LEAST_INFLATION)
     below, above = np.maximum(below, least), np.maximum(above, least)
 
     # An outcome this rare may be absent from the sample, however small the variance looks.
@@ -107,6 +105,13 @@ def risk_limits(
         above = np.maximum(above, unseen * (top - estimate))
     limits = Limits(estimate, evidence.std_error, estimate - below, np.maximum.accumulate(estimate + above))
     return within_range(limits, loss_range, evidence.unknown_share)
+
+
+def least_margin(evidence: Evidence, confidence_level: float, inflation: float) -> Floats:
+    """Return a floor for the margins past size zero, since folds learn from one another's rows."""
+    return np.append(
+        0, inflation * critical_value(evidence.samples, confidence_level) * evidence.std_error[1:]
+    )
 
 
 def unseen_share(evidence: Evidence, units: Floats | float, confidence_level: float) -> Floats | float:

@@ -114,13 +114,14 @@ class Reader:
             and len(prediction.classes) <= _MOST_CLASSES
         )
         reader = cls(question, uses_prediction, mutable, immutable, learns_label=learns_label)
-        return reader, reader._rows(w, z, sample)
+        return reader, reader.rows(w, z, sample)
 
     def read(self, batch: Batch) -> Rows:
         mutable, immutable = _tables(self.question.columns(batch), self.uses_prediction)
-        return self._rows(self.mutable.encode(mutable), self.immutable.encode(immutable), batch)
+        return self.rows(self.mutable.encode(mutable), self.immutable.encode(immutable), batch)
 
-    def _rows(self, mutable: Features, immutable: Features, batch: Batch) -> Rows:
+    def rows(self, mutable: Features, immutable: Features, batch: Batch) -> Rows:
+        """Put this question's losses beside a block's features."""
         losses = self.question.losses(batch)
         class_losses = self.question.class_losses(batch) if self.learns_label else None
         label = losses.prediction.actual if losses.prediction and class_losses is not None else None

@@ -125,6 +125,6 @@ def _summarise(
 ) -> list[Any]:
     reader = scorer.fit.reader
     rows = reader.read(batch)
-    scores = [each.score(rows, batch) for each in (scorer, *others)]
+    scores = [each.score(rows, each.fit.split.deal(rows, batch)) for each in (scorer, *others)]
     totals = Totals.of(rows, scores[0], reader.question.losses(batch).baseline, centre)
     return [totals, *(summarise(each.score, each.gap, batch) for each in scores)]

@@ -12,11 +12,12 @@ import numpy as np
 
 from stability.arrays import Floats
 from stability.inputs.batches import Batch, Request, open_source
-from stability.worst_case.crossfit import CrossFit, Split, cross_fit
+from stability.worst_case.crossfit import CrossFit, cross_fit
 from stability.worst_case.evidence import Evidence
 from stability.worst_case.population import CaseMix, case_mixes
 from stability.worst_case.question import Question
 from stability.worst_case.settings import Settings
+from stability.worst_case.split import Split
 
 
 class Study:
@@ -74,7 +75,8 @@ class Study:
 
     def normalised(self, ratio: Floats, cap: float) -> Floats:
         """Return held-out weights with a mean of exactly one, and none above the cap."""
-        weight = None if self.source.sample.weight is None else self.per_row(lambda batch: batch.weight)  # type: ignore[arg-type,return-value]
+        # The sample may hold only some of the rows, so their weights take a pass of their own.
+        weight = None if self.source.sample.weight is None else self.per_row(operator.attrgetter("weight"))
         mean = np.average(ratio, weights=weight)
         if mean >= 1 or (mean > 0 and np.isinf(cap)):
             return ratio / mean  # type: ignore[no-any-return]

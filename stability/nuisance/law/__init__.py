@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,37 +11,37 @@ import numpy as np
 from stability.arrays import Ints
 from stability.nuisance.cells import Cells
 from stability.nuisance.conditional_loss import ConditionalLoss, KnownLoss, LearnedLoss, Rows
-from stability.nuisance.features import Features
 from stability.nuisance.label_loss import LabelLoss
 from stability.nuisance.law.base import Distributions, Law, Placement
-from stability.nuisance.law.enumerated import EnumeratedLaw, LabelLaw, has_few_values
+from stability.nuisance.law.enumerated import EnumeratedLaw, LabelLaw, MutableValues, has_few_values
 from stability.nuisance.law.location_scale import LocationScaleLaw
 from stability.nuisance.law.stratified import StratifiedLaw
 
-__all__ = ["Distributions", "Law", "Placement", "fit_law", "has_few_values"]
+__all__ = ["Distributions", "Law", "Placement", "fit_law", "has_few_values", "law_maker"]
 
 _FEWEST_ROWS_A_STRATUM = 120
 _ENOUGH_ROWS = 30_000
 
 
-def fit_law(
-    rows: Rows,
-    train: Ints,
-    held_out: Ints,
-    *,
-    loss_is_known: bool,
-    learner: Any,
-    seed: int,
-    learned: ConditionalLoss | None = None,
-) -> Law:
-    """Learn μ from the training rows, unless it is `learned`, then its law given Z as exactly as can be."""
-    has_strata = rows.immutable.is_discrete and _are_strata(rows.immutable.take(train))
-    if loss_is_known and rows.class_losses is not None and not has_strata:
-        return LabelLaw(rows, train, seed)
-    can_enumerate = not has_strata and has_few_values(rows.mutable)
-    conditional_loss = learned or _fit_loss(rows, train, loss_is_known and not can_enumerate, learner, seed)
-    if can_enumerate:
-        return EnumeratedLaw(conditional_loss, rows.take(train), seed)
+def fit_law(rows: Rows, train: Ints, held_out: Ints, *, loss_is_known: bool, learner: Any, seed: int) -> Law:
+    """Learn μ from the training rows, then its law given Z as exactly as can be."""
+    if loss_is_known and not _has_strata(rows, train):
+        if rows.class_losses is not None:
+            return LabelLaw(rows, train, seed)
+        loss_is_known = not has_few_values(rows.mutable)  # at other values of W it must be learned
+    conditional_loss = _fit_loss(rows, train, loss_is_known, learner, seed)
+    law_of = law_maker(rows, train, held_out, loss_is_known=loss_is_known, learner=learner, seed=seed)
+    return law_of(conditional_loss)
+
+
+def law_maker(
+    rows: Rows, train: Ints, held_out: Ints, *, loss_is_known: bool, learner: Any, seed: int
+) -> Callable[[ConditionalLoss], Law]:
+    """Do the part of the work that depends on no μ, and return what fits the law of any."""
+    has_strata = _has_strata(rows, train)
+    if not has_strata and has_few_values(rows.mutable):
+        key = MutableValues, rows.mutable, train.tobytes(), seed  # every model under a shift shares these
+        return partial(EnumeratedLaw, rows.immutable.once(key, lambda: MutableValues(rows.take(train), seed)))
 
     chosen = train
     if learner is not None and not loss_is_known:
@@ -50,11 +52,11 @@ def fit_law(
         chosen = train[np.random.default_rng(seed).random(len(train)) < share]
     rows = rows.take(chosen)
     if has_strata:
-        return StratifiedLaw(conditional_loss, rows, Cells.fit(rows.immutable))
+        return partial(StratifiedLaw, rows, Cells.fit(rows.immutable))
     common = (
         Cells.fit(rows.immutable, fewest_rows=_FEWEST_ROWS_A_STRATUM) if rows.immutable.is_discrete else None
     )
-    return LocationScaleLaw(conditional_loss, rows, common, seed)
+    return partial(LocationScaleLaw, rows, rows.mutable.typical_row(), common, seed)
 
 
 def _fit_loss(rows: Rows, train: Ints, is_known: bool, learner: Any, seed: int) -> ConditionalLoss:
@@ -65,6 +67,9 @@ def _fit_loss(rows: Rows, train: Ints, is_known: bool, learner: Any, seed: int) 
     return LearnedLoss.fit(rows, train, learner, seed)
 
 
-def _are_strata(immutable: Features) -> bool:
+def _has_strata(rows: Rows, train: Ints) -> bool:
     """Whether Z has one value, or each of its values is a common one."""
+    if not rows.immutable.is_discrete:
+        return False
+    immutable = rows.immutable.take(train)
     return len(Cells.fit(immutable)) <= max(len(Cells.fit(immutable, fewest_rows=_FEWEST_ROWS_A_STRATUM)), 1)

@@ -36,11 +36,10 @@ class _Atoms:
         return self.values, self.masses
 
 
-class EnumeratedLaw:
-    method = "every value of W, with a learned P(W | Z)"
+class MutableValues:
+    """Each value of W, and its chance given Z."""
 
-    def __init__(self, conditional_loss: ConditionalLoss, rows: Rows, seed: int) -> None:
-        self.conditional_loss = conditional_loss
+    def __init__(self, rows: Rows, seed: int) -> None:
         cell = Cells.fit(rows.mutable).of(rows.mutable)
         self.chances = Chances(
             rows.immutable, cell, np.arange(len(rows)), weight=rows.weight, groups=rows.groups, seed=seed
@@ -48,10 +47,18 @@ class EnumeratedLaw:
         self.values = [rows.mutable.take(np.flatnonzero(cell == value)[:1]) for value in self.chances.values]
         self.flexibility = len(rows.immutable.dense) / len(rows)
 
+
+class EnumeratedLaw:
+    method = "every value of W, with a learned P(W | Z)"
+
+    def __init__(self, mutable: MutableValues, conditional_loss: ConditionalLoss) -> None:
+        self.mutable, self.conditional_loss, self.flexibility = mutable, conditional_loss, mutable.flexibility
+
     def place(self, rows: Rows) -> Placement:
-        margin = self.conditional_loss.margin(rows)
-        margins = np.array([self.conditional_loss.margin_at(value, rows.immutable) for value in self.values])
-        return _place(margin, margins, self.chances.predict(rows.immutable), self.conditional_loss.link)
+        loss, immutable = self.conditional_loss, rows.immutable
+        margins = np.array([loss.margin_at(value, immutable) for value in self.mutable.values])
+        masses = immutable.once(self.mutable, lambda: self.mutable.chances.predict(immutable))
+        return _place(loss.margin(rows), margins, masses, loss.link)
 
 
 class LabelLaw:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from stability.arrays import Floats, Ints
 from stability.nuisance.cells import Cells
 from stability.nuisance.conditional_loss import ConditionalLoss, Rows
+from stability.nuisance.features import Features
 from stability.nuisance.law.base import Placement
 from stability.nuisance.law.empirical import Empirical
 from stability.nuisance.link import Link
@@ -55,13 +56,11 @@ def _cuts(values: Floats, bins: int) -> Floats:
 class LocationScaleLaw:
     method = "learned location and scale given Z"
 
-    def __init__(self, conditional_loss: ConditionalLoss, rows: Rows, cells: Cells | None, seed: int) -> None:
-        """`cells` are values of Z so common that each gets bins of its own."""
-        self.conditional_loss, self.cells = conditional_loss, cells
-        first = rows.mutable.take(slice(1))
-        unseen = np.array(first.code_counts, np.int32).reshape(-1, 1) - 1
-        self.typical = replace(first, dense=np.zeros_like(first.dense), codes=unseen)
-
+    def __init__(
+        self, rows: Rows, typical: Features, cells: Cells | None, seed: int, conditional_loss: ConditionalLoss
+    ) -> None:
+        """`typical` is one row of W. `cells` are values of Z so common that each gets bins of its own."""
+        self.conditional_loss, self.typical, self.cells = conditional_loss, typical, cells
         margin, base = self._margins(rows)
         options: dict[str, Any] = {"weight": rows.weight, "groups": rows.groups, "seed": seed}
         self.location = fit_regression(rows.immutable, margin - base, linear=True, **options)

@@ -30,7 +30,7 @@ class _Strata:
 
 
 class StratifiedLaw:
-    def __init__(self, conditional_loss: ConditionalLoss, rows: Rows, cells: Cells) -> None:
+    def __init__(self, rows: Rows, cells: Cells, conditional_loss: ConditionalLoss) -> None:
         self.conditional_loss, self.cells = conditional_loss, cells
         self.method = "quantiles within each value of Z" if cells.columns else "quantiles of all rows"
         self.flexibility = (len(cells) - 1) / len(rows)

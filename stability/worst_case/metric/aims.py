@@ -31,8 +31,8 @@ class Aims:
     """
 
     def __init__(self, study: Study, question: Question, ratio: Ratio, learner: Any) -> None:
-        self._study, self._question, self.ratio, self._learner = study, question, ratio, learner
-        sample, settings, split = study.source.sample, study.settings, study.split
+        self._study, self._question, self.ratio, self.split = study, question, ratio, study.split
+        sample, settings = study.source.sample, study.settings
         self.reader = OutcomeReader.of(question, sample)
         self.rows, cells = self.reader.read(sample), cells_of(question, sample)
         shares = np.bincount(cells, sample.weight, 4)
@@ -44,8 +44,8 @@ class Aims:
 
         self._folds = [
             (fold != number, learner, settings.seed + number)
-            for fold in split.fold
-            for number in range(split.n_folds)
+            for fold in self.split.fold
+            for number in range(self.split.n_folds)
         ]
         laws = FixedOutcomeLaw if self.reader.by_immutable.outcomes else MovingOutcomeLaws
         calls = [(self.reader, ratio, self.rows, cells, *fold) for fold in self._folds]
@@ -62,14 +62,12 @@ class Aims:
             )
             calls = [(question, at) for at in range(len(self._folds))]
             selectors = list(self._study.settings.workers.run(self._selector, calls, "Learning", len(calls)))
-            self._fits[number] = CrossFit(
-                replace(self.reader, question=question), self._study.split, selectors
-            )
+            self._fits[number] = CrossFit(replace(self.reader, question=question), self.split, selectors)
         return self._fits[number]
 
     def _selector(self, question: ExcessMisses, at: int) -> Selector:
         is_train, _, seed = self._folds[at]
         rows = replace(self.rows, loss=question.losses(self._study.source.sample).values)
-        law = self._learned[at].at(self.ratio.excess(question.rate), rows, *self._folds[at])
+        law = self._learned[at].at(self.ratio.excess(question.rate))
         mix = self._study.case_mix(question)
         return selector_of(law, rows, np.flatnonzero(is_train), mix.ratio if mix else None, seed)

@@ -129,8 +129,7 @@ class BadCaseAuc:
         scorer, sample = fit.scorer(within), self.study.source.sample
         ratios = np.empty((len(sample), len(within.sizes)))
         for block in sample.blocks():
-            batch = sample.take(block)
-            ratios[block] = scorer.score(fit.reader.read(batch), batch, with_gap=False).weights
+            ratios[block] = scorer(sample.take(block), with_gap=False).weights
         strength = np.where(self._pairs(ratios).counted < _FEWEST_OF_A_CLASS, _DILUTED, 1.0)
         return _BadCase(scorer, self._pairs(1 + strength * (ratios - 1)), strength)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from stability.arrays import Floats, Ints
+from stability.arrays import Bools, Floats, Ints
 from stability.nuisance.conditional_loss import Rows
 from stability.nuisance.law import Distributions, Law, Placement, fit_law
 from stability.worst_case.metric.definitions import Ratio
@@ -50,13 +50,24 @@ class _Stacked:
         return np.concatenate(all_values), np.concatenate(all_masses)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Class:
     right: int
     wrong: int
     """The cells of a right and of a wrong prediction."""
     errors: Law | None
     """The law of the chance of an error. None where no shift within the class can move the metric."""
+
+    def place(self, rows: Rows, inside: Ints) -> Placement:
+        """Place some rows in the law of an error's chance, which is the same at every rate."""
+        errors = self.errors
+        if errors is None:
+            nothing = np.zeros(len(inside))
+            return Placement(nothing, nothing, nothing + 1, _Certain(), nothing.astype(int))
+        return rows.immutable.once(
+            (self, rows.mutable),
+            lambda: errors.place(replace(rows.take(inside), loss=1.0 * (rows.loss[inside] > 0))),
+        )
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,7 @@ class FixedOutcomeLaw:
         ratio: Ratio,
         rows: Rows,
         cells: Ints,
-        is_train: Any,
+        is_train: Bools,
         learner: Any,
         seed: int,
     ) -> FixedOutcomeLaw:
@@ -94,7 +105,7 @@ class FixedOutcomeLaw:
             classes[value] = _Class(possible[0], possible[-1], law)
         return cls(settled, classes, ratio.excess(0))
 
-    def at(self, excess: Floats, *_: Any) -> FixedOutcomeLaw:
+    def at(self, excess: Floats) -> FixedOutcomeLaw:
         return replace(self, excess=excess)
 
     @property
@@ -112,14 +123,10 @@ class FixedOutcomeLaw:
     def place(self, rows: Rows) -> Placement:
         bits, parts, laws = self.settled.bits(rows.immutable), [], 0
         (expected, below, tied), law_of_row = np.zeros((3, len(rows))), np.zeros(len(rows), int)
-        for value in np.unique(bits):
+        for value in np.flatnonzero(np.bincount(bits)):
             own, inside = self.classes[value], np.flatnonzero(bits == value)
             start, slope = self.excess[own.right], self.excess[own.wrong] - self.excess[own.right]
-            if own.errors is None:
-                nothing = np.zeros(len(inside))
-                placed = Placement(nothing, nothing, nothing + 1, _Certain(), nothing.astype(int))
-            else:
-                placed = own.errors.place(replace(rows.take(inside), loss=1.0 * (rows.loss[inside] > 0)))
+            placed = own.place(rows, inside)
             count = len(placed.distributions.quantiles(np.zeros(1)))
             expected[inside] = start + slope * placed.conditional_loss
             below[inside], tied[inside] = placed.below, placed.tied

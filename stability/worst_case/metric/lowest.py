@@ -71,7 +71,10 @@ def sample_weight(study: Study, question: Question) -> Floats:
 def add_up_cases(
     study: Study, question: Question, curves: Sequence[Sequence[Case]]
 ) -> tuple[Diagnostics, list[Evidence]]:
-    """Score every row. Each curve's cases hold each size once; the diagnostics are the first curve's."""
+    """Score every row. Each curve's cases hold each size once, and all read the same features.
+
+    The diagnostics are the first curve's.
+    """
     totals, *summaries = study.add_up(partial(_summarise, curves, study.summariser(question)))
     method = curves[0][0].scorer.fit.selectors[0].law.method
     diagnostics = totals.diagnostics(method, len(study.source.sample))
@@ -81,14 +84,20 @@ def add_up_cases(
 def _summarise(
     curves: Sequence[Sequence[Case]], summarise: Callable[[Floats, Floats, Batch], Any], batch: Batch
 ) -> list[Any]:
-    whole = []
+    first, whole = curves[0][0].scorer.fit, []
+    rows = first.reader.read(batch)
+    hands = list(first.split.deal(rows, batch))
+
+    def scored(case: Case) -> Scores:
+        own = case.scorer.fit.reader.rows(rows.mutable, rows.immutable, batch)
+        return case.linearised(case.scorer.score(own, hands), batch)
+
     for cases in curves:
-        parts = [case.linearised(case.scorer(batch), batch) for case in cases]
+        parts = [scored(case) for case in cases]
         order = np.argsort(np.concatenate([case.scorer.within.sizes for case in cases]))
         score, gap, weights = (
             np.hstack([getattr(part, name) for part in parts])[:, order]
             for name in ("score", "gap", "weights")
         )
         whole.append(Scores(score, gap, weights, parts[0].conditional_loss))
-    rows = curves[0][0].scorer.fit.reader.read(batch)
     return [Totals.of(rows, whole[0], None, 0.0), *(summarise(each.score, each.gap, batch) for each in whole)]

@@ -6,8 +6,8 @@ The expected excess at any miss rate follows, and only its law given Z is fitted
 
 from __future__ import annotations
 
-import copy
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,28 +15,23 @@ import numpy as np
 from stability.arrays import Bools, Floats, Ints
 from stability.nuisance.conditional_loss import ConditionalLoss, Rows
 from stability.nuisance.features import Features
-from stability.nuisance.law import Law, fit_law
-from stability.nuisance.law.enumerated import EnumeratedLaw
+from stability.nuisance.law import Law, law_maker
 from stability.nuisance.link import Link
 from stability.nuisance.regression import Regression, fit_regression
 from stability.worst_case.metric.definitions import Ratio
 from stability.worst_case.metric.reader import LABEL, PREDICTION, OutcomeReader, Settled
 
 
-@dataclass(frozen=True)
-class _ExpectedExcess(ConditionalLoss):
+@dataclass(frozen=True, eq=False)
+class _CellChances:
     settled: Settled
     first: int
-    chance_of_first: Regression | None
-    chances_of_second: dict[int, Regression | None]
+    of_first: Regression | None
+    of_second: dict[int, Regression | None]
     """For each value of the first outcome that the metric counts. None stands for a settled outcome."""
-    excess: Floats
-    link: Link = field(default_factory=Link)
 
-    def margin(self, rows: Rows) -> Floats:
-        return self.margin_at(rows.mutable, rows.immutable)
-
-    def margin_at(self, mutable: Features, immutable: Features) -> Floats:
+    def predict(self, mutable: Features, immutable: Features) -> dict[int, Floats]:
+        """Return the chance of each cell that the metric may count."""
         features, second = mutable + immutable, LABEL + PREDICTION - self.first
 
         def chance(outcome: int, learned: Regression | None) -> Floats:
@@ -44,12 +39,29 @@ class _ExpectedExcess(ConditionalLoss):
                 return 1.0 * self.settled.is_positive(outcome, mutable)
             return learned.predict(features).clip(0, 1)
 
-        of_first, expected = chance(self.first, self.chance_of_first), np.zeros(len(features))
-        for cell, learned in self.chances_of_second.items():
-            step = self.excess[cell + second] - self.excess[cell]
-            expected += (of_first if cell else 1 - of_first) * (
-                self.excess[cell] + step * chance(second, learned)
-            )
+        of_first = chance(self.first, self.of_first)
+        chances: dict[int, Floats] = {}
+        for cell, learned in self.of_second.items():
+            both = of_first if cell else 1 - of_first
+            chances[cell + second] = both * chance(second, learned)
+            chances[cell] = both - chances[cell + second]
+        return chances
+
+
+@dataclass(frozen=True)
+class _ExpectedExcess(ConditionalLoss):
+    chances: _CellChances
+    excess: Floats
+    link: Link = field(default_factory=Link)
+
+    def margin(self, rows: Rows) -> Floats:
+        return self.margin_at(rows.mutable, rows.immutable)
+
+    def margin_at(self, mutable: Features, immutable: Features) -> Floats:
+        chances = immutable.once((self.chances, mutable), lambda: self.chances.predict(mutable, immutable))
+        expected = np.zeros(len(immutable))
+        for cell, chance in chances.items():
+            expected += self.excess[cell] * chance
         return expected.astype(np.float32)
 
 
@@ -61,11 +73,10 @@ def _first_outcome(ratio: Ratio, settled: Settled) -> int:
     return PREDICTION if LABEL in settled.outcomes else LABEL
 
 
-@dataclass
+@dataclass(frozen=True)
 class MovingOutcomeLaws:
-    expected: _ExpectedExcess
-    enumerated: EnumeratedLaw | None = None
-    """Kept once it is fitted, since P(W | Z) is the same at every rate."""
+    chances: _CellChances
+    law_of: Callable[[ConditionalLoss], Law]
 
     @classmethod
     def fit(
@@ -91,18 +102,11 @@ class MovingOutcomeLaws:
         second = LABEL + PREDICTION - first
         counted = [cell for cell in (0, first) if ratio.counts[[cell, cell + second]].any()]
         chances = {cell: learn(second, is_train & (cells & first == cell)) for cell in counted}
-        return cls(_ExpectedExcess(settled, first, learn(first, is_train), chances, ratio.excess(0)))
-
-    def at(self, excess: Floats, rows: Rows, is_train: Bools, learner: Any, seed: int) -> Law:
-        expected = replace(self.expected, excess=excess)
-        if self.enumerated is not None:
-            again = copy.copy(self.enumerated)
-            again.conditional_loss = expected
-            return again
         train, held_out = np.flatnonzero(is_train), np.flatnonzero(~is_train)
-        law = fit_law(
-            rows, train, held_out, loss_is_known=False, learner=learner, seed=seed, learned=expected
+        return cls(
+            _CellChances(settled, first, learn(first, is_train), chances),
+            law_maker(rows, train, held_out, loss_is_known=False, learner=learner, seed=seed),
         )
-        if isinstance(law, EnumeratedLaw):
-            self.enumerated = law
-        return law
+
+    def at(self, excess: Floats) -> Law:
+        return self.law_of(_ExpectedExcess(self.chances, excess))

@@ -60,7 +60,12 @@ class Search:
     """
 
     def __init__(self, aims: Aims, within: UncertaintySet, sample: Batch, weight: Floats) -> None:
-        self.aims, self.within, self._sample, self._weight = aims, within, sample, weight
+        self.aims, self.within, self._n_rows = aims, within, len(sample)
+        self._blocks = []
+        for block in sample.blocks():
+            batch, rows = sample.take(block), aims.rows.take(np.arange(len(sample))[block])
+            hands = list(aims.split.deal(rows, batch, with_gap=False))
+            self._blocks.append((batch, weight[block], rows, hands))
         shape = len(aims.rates), len(within.sizes)
         self.rate, self.denominator, self.counted, self._error = np.full((4, *shape), np.nan)
         self._is_thin = np.zeros(shape, bool)
@@ -118,14 +123,11 @@ class Search:
             self._measure(number, np.flatnonzero(is_new & (aim == number)))
 
     def _measure(self, number: int, sizes: Ints) -> None:
-        fit, sample = self.aims[number], self._sample
+        fit = self.aims[number]
         scorer, total = fit.scorer(self.within.with_sizes(self.within.sizes[sizes])), None
         squares, by_fold = np.zeros(len(sizes)), np.zeros((fit.split.n_folds, len(sizes)))
-        for block in sample.blocks():
-            batch, weight = sample.take(block), self._weight[block]
-            rows = self.aims.rows.take(np.arange(len(sample))[block])
-            rows = replace(rows, loss=fit.reader.question.losses(batch).values)
-            scores = scorer.score(rows, batch, with_gap=False)
+        for batch, weight, rows, hands in self._blocks:
+            scores = scorer.score(fit.reader.rows(rows.mutable, rows.immutable, batch), hands)
             question, counts = _counts(scorer, scores, batch)
             part = Moments.of(np.hstack([scores.score, counts]).T, weight, batch.groups)
             total = part if total is None else total + part
@@ -140,7 +142,7 @@ class Search:
         if self._can_leave_out_counted_rows():
             is_thin |= (by_fold <= _NOTHING * denominator).any(axis=0)
         # With nothing counted the rate stays at the aim, and its interval is as wide as can be.
-        denominator = np.maximum(denominator, 1 / len(sample) ** 2)
+        denominator = np.maximum(denominator, 1 / self._n_rows**2)
         at = number, sizes
         self.rate[at] = (question.rate + excess / denominator).clip(0, 1)
         self._error[at] = total.std_error[: len(sizes)] / denominator
