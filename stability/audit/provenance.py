@@ -28,15 +28,15 @@ def frame_hash(frame: Any) -> str:
     """Return a SHA-256 over a pandas or Dask frame's names and its rows' hashes."""
     from pandas.util import hash_pandas_object
 
+    from stability.inputs.frames import is_dask
+
     digest = hashlib.sha256(repr(list(frame.columns)).encode())
-    parts = (part.compute() for part in frame.partitions) if hasattr(type(frame), "partitions") else [frame]
+    parts = (part.compute() for part in frame.partitions) if is_dask(frame) else [frame]
     for part in parts:
         digest.update(hash_pandas_object(part, index=False).to_numpy().tobytes())
     return digest.hexdigest()
 
 
 def versions() -> dict[str, str]:
-    found = {"stability": stability.__version__, "python": platform.python_version()}
-    for package in _PACKAGES:
-        found[package] = version(package)
-    return found
+    packages = {package: version(package) for package in _PACKAGES}
+    return {"stability": stability.__version__, "python": platform.python_version(), **packages}

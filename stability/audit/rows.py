@@ -12,9 +12,8 @@ import narwhals as nw
 
 from stability.audit.settings import ModelSettings, Settings
 from stability.errors import InputError, suggestion
-from stability.inputs.batches import is_dask
 from stability.inputs.files import read_table
-from stability.inputs.frames import Frame
+from stability.inputs.frames import Frame, is_dask
 from stability.inputs.labels import Label
 
 

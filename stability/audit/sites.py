@@ -10,7 +10,7 @@ from stability import distances
 from stability.audit.places import at
 from stability.audit.subjects import Subjects
 from stability.errors import InputError
-from stability.inputs.batches import is_dask
+from stability.inputs.frames import is_dask
 from stability.observed import decompose, shift_size, target_risk
 from stability.report import words
 from stability.report.words import Result

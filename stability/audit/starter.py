@@ -10,10 +10,9 @@ from pathlib import Path
 
 from stability.audit.places import at
 from stability.errors import InputError, warn
-from stability.inputs.batches import is_dask
 from stability.inputs.columns import is_missing
 from stability.inputs.files import read_table
-from stability.inputs.frames import Frame
+from stability.inputs.frames import Frame, is_dask
 from stability.inputs.identifiers import find_identifiers
 from stability.inputs.labels import Label, usual_pair
 from stability.report.words import printable
@@ -87,7 +86,9 @@ def starting_file(table: Path, target: str, predictions: Sequence[str], audit: P
         classes = " or ".join(repr(value) for value in label.classes)
         warn([f"Set pos_label in {audit.name} to the class whose probability is predicted: {classes}."])
     as_text = [] if is_dask(rows) else [name for name in rows.attrs["read_as_text"] if name in inputs]
-    gaps = [f"{{ missing = {_quoted(name)} }}" for name in inputs if 0 < _missing_share(frame, name) < 1]
+    gaps = [
+        f"{{ missing = {_quoted(name)} }}" for name in inputs if 0 < is_missing(frame.cells(name)).mean() < 1
+    ]
     entries = [f"{_key(name)} = {{ prediction = {_quoted(name)} }}" for name in models]
     return _TEMPLATE.format(
         audit=printable(audit.name),
@@ -99,10 +100,6 @@ def starting_file(table: Path, target: str, predictions: Sequence[str], audit: P
         inputs=_array([_quoted(name) for name in inputs]),
         missing_shift=_MISSING_SHIFT.format(mutable=_array(gaps), target=_quoted(target)) if gaps else "",
     )
-
-
-def _missing_share(frame: Frame, name: str) -> float:
-    return float(is_missing(frame.cells(name)).mean())
 
 
 def _quoted(text: str) -> str:

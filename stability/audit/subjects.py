@@ -12,7 +12,7 @@ from stability.audit.rows import Rows, predictions, read_rows
 from stability.audit.settings import LOSSES, Settings
 from stability.errors import InputError
 from stability.inputs.model_files import load_model
-from stability.inputs.models import input_names
+from stability.inputs.models import input_names, is_estimator
 from stability.shifts import TARGET
 
 
@@ -36,7 +36,9 @@ class Subjects:
             for (role, name), source in sources.items()
             if role == "model"
         }
-        self._fitted = {name: model for name, model in self._given.items() if _can_predict(model)}
+        self._fitted = {
+            name: model for name, model in self._given.items() if callable(model) or is_estimator(model)
+        }
         self._inputs = [input_names(model) for model in self._fitted.values()]
         self.features = [name for names in self._inputs for name in names or ()]
 
@@ -107,7 +109,3 @@ class Subjects:
         )
         with at(self.place(role, name)):
             return read_rows(self._sources[role, name], needed, self.features, self.settings, keep_all)
-
-
-def _can_predict(model: Any) -> bool:
-    return callable(model) or hasattr(type(model), "predict") or hasattr(type(model), "predict_proba")

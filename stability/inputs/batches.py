@@ -11,6 +11,7 @@ import numpy as np
 from stability.arrays import Floats, Ints
 from stability.errors import InputError
 from stability.inputs.evaluation import EvaluationSet
+from stability.inputs.frames import is_dask
 from stability.inputs.losses import Losses
 from stability.inputs.shift_columns import ShiftColumns
 from stability.parallel import Workers
@@ -168,10 +169,6 @@ class InMemory:
         if len(blocks) == 1:
             workers = replace(workers, n_jobs=1)
         return workers.run(task, ((self._rows.take(block),) for block in blocks), label, len(blocks))
-
-
-def is_dask(value: Any) -> bool:
-    return hasattr(type(value), "__dask_graph__")
 
 
 def open_source(request: Request, learning_rows: int, seed: int) -> Source:

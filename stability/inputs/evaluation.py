@@ -11,16 +11,17 @@ import numpy as np
 from stability.arrays import Floats, Ints
 from stability.errors import InputError
 from stability.inputs.columns import factorise, is_missing, refuse_rows
+from stability.inputs.formulas import NEEDS
 from stability.inputs.frames import Frame, is_name
-from stability.inputs.identifiers import find_identifiers, left_out
 from stability.inputs.labels import Label
-from stability.inputs.losses import NEEDS, Losses, check_settings, custom_losses, given_losses, named_losses
-from stability.inputs.models import call_model
+from stability.inputs.losses import Losses, check_settings, custom_losses, given_losses, named_losses
+from stability.inputs.models import Output, call_model
 from stability.inputs.outputs import interpret, interpret_like
 from stability.inputs.predictions import Prediction
 from stability.inputs.shift_columns import ShiftColumns, check_columns
+from stability.inputs.shift_keys import ShiftKeys
 from stability.inputs.table import Column, Table
-from stability.shifts import TARGET, Missing, Role, Shift
+from stability.shifts import TARGET, Missing, Shift
 
 
 class EvaluationSet:
@@ -53,8 +54,7 @@ class EvaluationSet:
     ) -> Prediction:
         """Return a model's prediction, read as the named loss would read it."""
         check_settings(loss, cutoff)
-        label = self._required_label("Scoring a model")
-        output = call_model(model, self.frame, list(self.reserved))
+        label, output = self._call(model)
         return interpret(output, self.frame, label, NEEDS[loss] if loss else None, pos_label, cutoff)
 
     def score(
@@ -68,11 +68,10 @@ class EvaluationSet:
     ) -> Losses:
         """Return a model's loss on each row."""
         check_settings(loss, cutoff)
-        label = self._required_label("Scoring a model")
+        label, output = self._call(model)
         if not callable(loss):
-            prediction = self.predict(model, loss=loss, pos_label=pos_label, cutoff=cutoff)
+            prediction = interpret(output, self.frame, label, NEEDS.get(loss), pos_label, cutoff)
             return named_losses(prediction, label, loss, self.weight).within(loss_range)
-        output = call_model(model, self.frame, list(self.reserved))
         try:
             understood = interpret(output, self.frame, label, None, pos_label, cutoff)
         except InputError:
@@ -83,8 +82,7 @@ class EvaluationSet:
 
     def score_like(self, reference: Losses, model: Any, loss: Any, loss_range: Any) -> Losses:
         """Return a model's losses on one part of the data, as they were defined on another."""
-        label = self._required_label("Scoring a model")
-        output = call_model(model, self.frame, list(self.reserved))
+        label, output = self._call(model)
         prediction = reference.prediction and interpret_like(reference.prediction, output, self.frame, label)
         if callable(loss) or prediction is None:
             return custom_losses(loss, output, self.frame, label, prediction).within(loss_range)
@@ -107,7 +105,9 @@ class EvaluationSet:
             raise InputError(f"shift must be a Shift, such as Shift(mutable=['age']), not {shift!r:.80}.")
         prediction = losses.prediction if losses else None
         inputs = prediction.inputs if prediction else None
-        mutable, immutable, doubts = self._keys(shift, list(rivals) or [losses])
+        named = [each.prediction.inputs if each and each.prediction else None for each in rivals] or [inputs]
+        keys = ShiftKeys(self.frame, self._label, self._label_key, self.reserved)
+        mutable, immutable, doubts = keys.of(shift, named)
         w, z = self.table(mutable, prediction), self.table(immutable, prediction)
         if not shift.is_joint:
             doubts += check_columns(mutable, w, z, self.groups)
@@ -155,6 +155,9 @@ class EvaluationSet:
             as_classes = is_plain or (prediction is not None and prediction.kind != "values")
         return Table(tuple(self._column(key, as_classes) for key in keys), self.n_rows)
 
+    def _call(self, model: Any) -> tuple[Label, Output]:
+        return self._required_label("Scoring a model"), call_model(model, self.frame, list(self.reserved))
+
     def _column(self, key: Hashable, label_as_classes: bool) -> Column:
         if key is TARGET:
             label = self._required_label("A shift that names the label")
@@ -167,49 +170,6 @@ class EvaluationSet:
                 f"Missing({key.column})", "category", codes, ("measured", "not measured")
             )
         return self._made[key]
-
-    def _keys(
-        self, shift: Shift, models: Sequence[Losses | None]
-    ) -> tuple[list[Hashable], list[Hashable], list[str]]:
-        inputs: tuple[Hashable, ...] = ()
-        doubts: list[str] = []
-        if {Role.INPUTS, Role.EVERYTHING}.intersection(shift.mutable + shift.immutable):
-            inputs, doubts = self._inputs(models)
-        everything = (*inputs, TARGET) if self._label else inputs
-        meaning = {Role.INPUTS: inputs, Role.EVERYTHING: everything, self._label_key: (TARGET,)}
-        mutable, immutable = (
-            list(dict.fromkeys(key for term in side for key in meaning.get(term, (term,))))
-            for side in (shift.mutable, shift.immutable)
-        )
-        if both := [key for key in mutable if key in immutable]:
-            raise InputError(f"{both[0]!r} is both mutable and immutable. Keep it in one of the two.")
-        plain = [key for key in mutable + immutable if not isinstance(key, Missing | Role)]
-        identifiers = find_identifiers(self.frame, plain)
-        mutable, immutable = (
-            [key for key in side if key not in identifiers] for side in (mutable, immutable)
-        )
-        if shift.is_joint:
-            return mutable, immutable, []
-        if not mutable:
-            reason = f"once the identifiers {identifiers} are left out" if identifiers else "in X"
-            raise InputError(f"There is no mutable column {reason}. Name one that describes the rows.")
-        return mutable, immutable, [*doubts, *left_out(identifiers)]
-
-    def _inputs(self, models: Sequence[Losses | None]) -> tuple[tuple[Hashable, ...], list[str]]:
-        named = [each.prediction.inputs if each and each.prediction else None for each in models]
-        own = tuple(dict.fromkeys(key for keys in named for key in keys or ()))
-        if None not in named:
-            return own, []
-        # Among the inputs, a copy of the label would hide a concept shift altogether.
-        names = () if self.frame.is_array else self.frame.names
-        copies = [key for key in names if self._label and self._label.equals(self.frame.cells(key))]
-        roles = {**dict.fromkeys(copies, "y"), **self.reserved}
-        doubts = [
-            f"Column {key!r} serves as {role}, so it was not taken as one of the model's inputs."
-            for key, role in roles.items()
-            if key != self._label_key and key not in own
-        ]
-        return tuple(key for key in self.frame.names if key in own or key not in roles), doubts
 
     def _label_name(self, y: Any) -> str:
         name = y if is_name(y) else getattr(y, "name", None)

@@ -137,6 +137,10 @@ def is_name(value: Any) -> bool:
     return isinstance(value, str | int | np.integer) and not isinstance(value, bool)
 
 
+def is_dask(value: Any) -> bool:
+    return hasattr(type(value), "__dask_graph__")
+
+
 def _as_table(X: Any, role: str) -> Any:
     if isinstance(X, pd.DataFrame | pa.Table):
         return X

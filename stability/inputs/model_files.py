@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from stability.errors import InputError, import_extra
+from stability.inputs.models import is_estimator
 
 MAX_MODEL_BYTES = 2 * 10**9
 
@@ -70,9 +71,7 @@ def load_model(path: str | PathLike[str], *, allow_pickle: bool = False) -> Any:
     except Exception as error:  # a damaged model can raise anything as it loads
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: The model cannot be loaded: {cause}") from error
-    if not (
-        hasattr(model, "predict") or hasattr(model, "predict_proba") or (allow_pickle and callable(model))
-    ):
+    if not (is_estimator(model) or (allow_pickle and callable(model))):
         raise InputError(f"{path}: It holds a {type(model).__name__}, which is not a model.")
     return model
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import math
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from os import PathLike
 from typing import Any, Literal
 
@@ -17,7 +19,8 @@ from stability.errors import InputError, suggestion
 from stability.inputs import boosters
 from stability.inputs.frames import Frame
 
-_ROWS_A_PIECE = 250_000
+_METHODS = ("predict", "predict_proba")
+_ROWS_A_PIECE = 50_000
 
 
 @dataclass(frozen=True)
@@ -36,17 +39,20 @@ def call_model(model: Any, frame: Frame, reserved: Sequence[Hashable] = ()) -> O
     `reserved` are columns that hold the label, groups or weights, which a model gets only if it asks.
     """
     method = None
-    if inspect.ismethod(model) and model.__name__ in ("predict", "predict_proba"):
+    if inspect.ismethod(model) and model.__name__ in _METHODS:
         model, method = model.__self__, model.__name__
     if isinstance(model, type):
         raise InputError(f"The model is the class {model.__name__}. Pass a fitted instance of it.")
     if model is None or isinstance(model, PathLike):
         raise InputError(f"The model must be a fitted model, a function or predictions, not {model!r}.")
-    if isinstance(model, pd.DataFrame | pd.Series):  # a column named "predict" is no method
-        return Output(model)
-    if hasattr(model, "predict") or hasattr(model, "predict_proba"):
+    if is_estimator(model):
         return _call_estimator(model, method, frame, reserved)
     return Output(model(frame.native) if callable(model) else model)
+
+
+def is_estimator(model: Any) -> bool:
+    """Return whether an object has a method to predict with. A column of that name is none."""
+    return any(callable(getattr(model, method, None)) for method in _METHODS)
 
 
 def input_names(model: Any) -> list[str] | None:
@@ -105,8 +111,9 @@ def _in_pieces(predict: Callable[[Frame], Any], frame: Frame) -> Any:
     if frame.n_rows <= _ROWS_A_PIECE:
         return predict(frame)
     rows = frame.native.iloc if isinstance(frame.native, pd.DataFrame) else frame.native
-    starts = range(0, frame.n_rows, _ROWS_A_PIECE)
-    pieces = [predict(Frame(rows[start : start + _ROWS_A_PIECE], frame.role)) for start in starts]
+    # The pieces are of one size, because a few rows left over might not show a column's type.
+    cuts = np.linspace(0, frame.n_rows, math.ceil(frame.n_rows / _ROWS_A_PIECE) + 1, dtype=int).tolist()
+    pieces = [predict(Frame(rows[start:stop], frame.role)) for start, stop in pairwise(cuts)]
     return (
         pd.concat(pieces, ignore_index=True)
         if isinstance(pieces[0], pd.DataFrame)

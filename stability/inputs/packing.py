@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from stability.errors import InputError
-from stability.inputs.batches import Request, is_dask
-from stability.inputs.frames import Frame, is_name
+from stability.inputs.batches import Request
+from stability.inputs.frames import Frame, is_dask, is_name
+from stability.inputs.models import is_estimator
 
 _VECTORS = ("y", "groups", "sample_weight")
 
@@ -42,8 +43,7 @@ def pack(request: Request) -> tuple[Any, Request]:
 
     def packed(value: Any, what: str) -> Any:
         if not is_dask(value):
-            is_model = callable(value) or hasattr(value, "predict") or hasattr(value, "predict_proba")
-            if value is None or is_name(value) or is_model:
+            if value is None or is_name(value) or callable(value) or is_estimator(value):
                 return value
             raise InputError(f"With a Dask frame, {what} must be a column's name or a Dask series.")
         if not hasattr(value, "map_partitions") or value.npartitions != X.npartitions:

@@ -3,7 +3,7 @@ import pytest
 import stability as st
 from stability.audit.settings import LOSSES, METRICS, Settings
 from stability.audit.sizes import build_sets
-from stability.inputs.losses import NEEDS
+from stability.inputs.formulas import NEEDS
 
 GATE = {"model": "new", "shift": "wards", "alpha": 0.8, "max_risk": 0.2}
 
