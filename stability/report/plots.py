@@ -25,6 +25,7 @@ _LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _INK = "#333333"
 _LETTER_POINTS = 5
 _LINE_POINTS = 13
+_LEGEND_POINTS = 24
 _MOST_TWO_LINE_LEVELS = 8
 
 
@@ -81,7 +82,7 @@ def mark_sites(ax: Axes, sites: Sequence[Result], largest_size: float) -> None:
     if not marks:
         return
     sizes, names = zip(*sorted(marks), strict=True)
-    width, height = (pixels * 72 / ax.figure.dpi for pixels in (ax.bbox.width, ax.bbox.height))
+    width, height = _size_in_points(ax)
     band = min(0.5, 0.04 + _LETTER_POINTS * max(map(len, names)) / height)
     top = ax.dataLim.y0 + ax.dataLim.height / (1 - band)
     ax.update_datalim([(sizes[0], top), (sizes[-1], top)])
@@ -144,12 +145,16 @@ def plot_profile(explanation: Result, axes: Any = None) -> list[Axes]:
         most = 24 if len(places) > _MOST_TWO_LINE_LEVELS else 44
         levels = [textwrap.fill(_short(level, most), 24) for level in column["levels"]]
         ax.set_yticks(places, levels, **_LITERAL)
-        ax.set_ylim(len(places) - 0.4, -0.6)
+        # The legend has a band of its own under the bars, and every panel leaves it so that they line up.
+        band = min(0.5, _LEGEND_POINTS / _size_in_points(ax)[1])
+        ax.set_ylim(len(places) / (1 - band) - 0.6, -0.6)
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         ax.spines[["top", "right"]].set_visible(False)
         _title(ax, column_title(column), 30)
     if columns:
-        panels[0].legend(fontsize="small")
+        panels[0].legend(
+            loc="lower left", ncols=2, frameon=False, fontsize="small", borderaxespad=0.2, columnspacing=1
+        )
     return panels
 
 
@@ -167,6 +172,10 @@ def _panels(count: int, axes: Any, height: float = 4.0, *, sharey: bool = False)
     for spare in grid.ravel()[count:]:
         spare.remove()
     return list(grid.ravel()[:count])
+
+
+def _size_in_points(ax: Axes) -> Floats:
+    return np.asarray(ax.bbox.size) * 72 / ax.figure.dpi
 
 
 def _floats(values: Sequence[words.Number]) -> Floats:

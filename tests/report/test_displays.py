@@ -154,3 +154,15 @@ def test_a_profile_shows_a_range_and_a_long_title_in_full(explanation):
     figure.canvas.draw()
     assert panels[0].get_yticklabels()[0].get_text().split() == level.split()
     assert panels[-1].get_tightbbox().x1 <= figure.bbox.x1
+
+
+@pytest.mark.parametrize("count", [1, 2, 12])
+def test_the_legend_of_a_profile_covers_no_bar(explanation, count):
+    even = [1 / count] * count
+    for column in explanation["profile"]:
+        column |= {"levels": [f"ward {level}" for level in range(count)], "overall": even, "worst_case": even}
+    ax = plots.plot_profile(explanation)[0]
+    ax.figure.canvas.draw()
+    legend = ax.get_legend().get_window_extent()
+    assert len(ax.patches) == 2 * count
+    assert not any(bar.get_window_extent().overlaps(legend) for bar in ax.patches)
