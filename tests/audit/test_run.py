@@ -174,3 +174,14 @@ def test_an_undecided_gate_on_grouped_rows_asks_for_new_groups(audit, scored):
         audit | {"groups": "clinic", "gates": [gate]}, data=scored.assign(clinic=scored.index // 20)
     )
     assert "new values of clinic" in " ".join(str(report).split())
+
+
+@pytest.mark.parametrize("setting", [{"min_rows": 100}, {"groups": "patient"}], ids=["min_rows", "groups"])
+def test_a_warning_about_a_site_names_no_category_below_the_least_size(audit, scored, setting, tmp_path):
+    scored["patient"] = scored.index // 4
+    site = scored.assign(ward=scored.ward.where(scored.index >= 40, "SECRET's ward"))
+    audit |= {"shifts": {"sexes": {"mutable": ["sex"], "immutable": ["ward"]}}, "population": "north"}
+    with pytest.warns(st.StabilityWarning, match="SECRET"):
+        report = st.audit.run(audit | setting, data=scored, sites={"north": site}, out=tmp_path)
+    assert any("where 'ward' is '...'" in doubt for doubt in report.warnings)
+    assert not any("SECRET" in file.read_text() for file in tmp_path.iterdir())
