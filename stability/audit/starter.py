@@ -14,7 +14,7 @@ from stability.inputs.columns import is_missing
 from stability.inputs.files import read_table
 from stability.inputs.frames import Frame, is_dask
 from stability.inputs.identifiers import find_identifiers
-from stability.inputs.labels import Label, usual_pair
+from stability.inputs.labels import Label, position_of, usual_pair
 from stability.report.words import printable
 
 _PREDICTION = re.compile(r"^(p|y_?hat)($|[\W_\d])|pred|prob|^(model_?)?score", re.IGNORECASE)
@@ -25,7 +25,7 @@ _TEMPLATE = """\
 data = {data}  # held-out rows, relative to this file
 target = {target}
 # loss = "brier"  # or zero_one, log_loss, squared_error, absolute_error; by default, to suit the predictions
-# pos_label = "the positive class"  # needed for two classes other than 0/1, -1/1 or true/false
+{pos_label}  # needed for two classes other than 0/1, -1/1 or true/false
 # metrics = ["recall", "precision"]  # at cutoff = 0.5
 # groups = "patient"  # a column whose rows belong together
 # weights = "weight"
@@ -69,7 +69,9 @@ immutable = [{target}]
 """
 
 
-def starting_file(table: Path, target: str, predictions: Sequence[str], audit: Path) -> str:
+def starting_file(
+    table: Path, target: str, predictions: Sequence[str], pos_label: str | None, audit: Path
+) -> str:
     """Return the text of an audit file that is to be saved at `audit`. It quotes no value of the table."""
     with at(table):
         rows = read_table(table, columns=[target, *predictions], complete=[target], keep_all=True)
@@ -82,7 +84,10 @@ def starting_file(table: Path, target: str, predictions: Sequence[str], audit: P
         if not inputs:
             raise InputError("No column is left to shift, beside the target, predictions and identifiers.")
         label = Label(target, frame.vector(target, f"Column {target!r}"))
-    if label.has_at_most(2) and usual_pair(label.classes) is None:
+        # Only the first rows of a folder were read, and any rows may lack the positive class.
+        if pos_label is not None and not is_dask(rows) and len(label.classes) > 1:
+            position_of(pos_label, label.classes)
+    if pos_label is None and label.has_at_most(2) and usual_pair(label.classes) is None:
         classes = " or ".join(repr(value) for value in label.classes)
         warn([f"Set pos_label in {audit.name} to the class whose probability is predicted: {classes}."])
     as_text = [] if is_dask(rows) else [name for name in rows.attrs["read_as_text"] if name in inputs]
@@ -94,6 +99,9 @@ def starting_file(table: Path, target: str, predictions: Sequence[str], audit: P
         audit=printable(audit.name),
         data=_quoted(Path(os.path.relpath(table.resolve(), audit.resolve().parent)).as_posix()),
         target=_quoted(target),
+        pos_label='# pos_label = "the positive class"'
+        if pos_label is None
+        else f"pos_label = {_quoted(pos_label)}",
         categorical=_CATEGORICAL.format(names=_array(list(map(_quoted, as_text)))) if as_text else "",
         models="\n".join(entries or ['# current = { prediction = "the name of its column" }']),
         model=_quoted(models[0] if models else "current"),

@@ -1,8 +1,5 @@
 """The command line. Each command imports what it needs as it runs, so that help starts at once."""
 
-import atexit
-import gc
-
 import click
 
 from stability import __version__
@@ -10,6 +7,7 @@ from stability.cli.audits import init, render, run
 from stability.cli.demo import demo
 from stability.cli.evaluate import evaluate
 from stability.cli.exits import GuardedGroup
+from stability.cli.startup import collect_garbage_seldom
 
 
 @click.group(
@@ -21,7 +19,4 @@ from stability.cli.exits import GuardedGroup
 @click.version_option(__version__, prog_name="stability")
 def main() -> None:
     """Find how bad a fitted model can get when the data shifts."""
-    # Full collections walk every object of the libraries, as they load and again at exit, and free
-    # next to nothing. They take a third of the start-up. Young garbage is collected as before.
-    gc.set_threshold(*gc.get_threshold()[:2], 1000)
-    atexit.register(gc.freeze)
+    collect_garbage_seldom()

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from stability.cli import options
+from stability.cli import options, startup
 from stability.cli.exits import tell
 from stability.errors import InputError
 
@@ -22,16 +22,19 @@ from stability.errors import InputError
     metavar="COLUMN",
     help="One model's predictions. By default, the columns named like p, p_new, prob or prediction.",
 )
+@options.pos_label
 @click.option("--out", type=options.OUTPUT_FILE, default="audit.toml", show_default=True)
 @click.option("--force", is_flag=True, help="Replace an audit file that is already there.")
-def init(table: Path, target: str, predictions: tuple[str, ...], out: Path, force: bool) -> None:
+def init(
+    table: Path, target: str, predictions: tuple[str, ...], pos_label: str | None, out: Path, force: bool
+) -> None:
     """Write an audit file to edit, from the columns of TABLE."""
     if out.exists() and not force:
         raise InputError(f"{out} already exists. Choose another --out, or replace it with --force.")
     from stability.audit.starter import starting_file
     from stability.report.saving import save
 
-    save({out: starting_file(table, target, predictions, out).encode()}, [table])
+    save({out: starting_file(table, target, predictions, pos_label, out).encode()}, [table])
     tell(f"Wrote {out}. Check its models and shifts, add a gate, and then: stability run {out}")
 
 
@@ -53,10 +56,20 @@ def run(ctx: click.Context, audit: Path, out: Path, as_json: bool, **how: Any) -
     """Run the AUDIT file, write its report, and exit with its verdict."""
     import stability.audit
 
-    report = stability.audit.run(audit, out=out, **how)
+    with startup.scikit_learn(is_needed=_has_model_files_or_sites(audit)):
+        report = stability.audit.run(audit, out=out, **how)
     click.echo(report.to_json() if as_json else f"{report}\n", nl=False)
     tell(f"Wrote {out / 'report.html'}, with report.json and summary.md beside it.")
     ctx.exit(report.exit_status)
+
+
+def _has_model_files_or_sites(audit: Path) -> bool:
+    from stability.audit.audit_file import read_settings
+
+    if not audit.is_file():  # a pipe may have either, and can be read only once
+        return True
+    settings = read_settings(audit)
+    return bool(settings.sites) or any(model.file for model in settings.models.values())
 
 
 @click.command()

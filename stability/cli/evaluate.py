@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from stability.cli import options
+from stability.cli import options, startup
 from stability.cli.plotting import check_plot, save_plot
 from stability.errors import InputError
 
@@ -40,7 +40,7 @@ def _columns(flag: str, text: str) -> Callable[[Any], Any]:
     metavar="NAME",
     help="Also the lowest recall, specificity, precision, npv, f1, accuracy or auc.",
 )
-@click.option("--pos-label", metavar="LABEL", help="The positive class, unless it is 1 or true.")
+@options.pos_label
 @click.option("--cutoff", type=float, help="A score above it predicts the positive class.  [default: 0.5]")
 @click.option(
     "--set",
@@ -74,7 +74,8 @@ def evaluate(table: Path, plot: Path | None, as_json: bool, **flags: Any) -> Non
     TABLE is CSV, TSV, Parquet, xlsx or JSON Lines, or a folder of Parquet files.
     """
     how = {key: flags.pop(key) for key in ("allow_pickle", "n_jobs", "progress")}
-    inputs = [table, *([Path(flags["model"])] if flags["model"] else [])]
+    model_files = [Path(flags["model"])] if flags["model"] else []
+    inputs = [table, *model_files]
     settings = _settings(table, flags)
     if plot:
         check_plot(plot, inputs)
@@ -82,7 +83,8 @@ def evaluate(table: Path, plot: Path | None, as_json: bool, **flags: Any) -> Non
     from stability.report import text
 
     try:
-        report = audit.run(settings, **how)
+        with startup.scikit_learn(is_needed=bool(model_files)):
+            report = audit.run(settings, **how)
     except InputError as error:
         raise InputError(_in_flags(str(error))) from error
     found = report.to_dict()

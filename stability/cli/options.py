@@ -8,6 +8,7 @@ INPUT = click.Path(path_type=Path)  # a missing file gets our own one-line messa
 OUTPUT_FILE = click.Path(dir_okay=False, path_type=Path)
 
 target = click.option("--target", required=True, metavar="COLUMN", help="The true label or value.")
+pos_label = click.option("--pos-label", metavar="LABEL", help="The positive class, unless it is 1 or true.")
 allow_pickle = click.option(
     "--allow-pickle", is_flag=True, help="Load pickle and joblib model files, which can run any code."
 )

@@ -247,3 +247,33 @@ def test_groups_need_not_spell_numbers_or_dates(scored):
     errors = [reported(f"{line} {name}")["curves"][0]["std_error"] for name in ("number", "day")]
     assert errors[0] == pytest.approx(errors[1])
     assert "cannot be read as a date" in command(f"{line} day --immutable day").stderr
+
+
+def test_init_takes_the_positive_class(scored):
+    scored.assign(sepsis=np.where(scored.sepsis, "ill", "well")).to_csv("scored.csv", index=False)
+    misspelt = command("init scored.csv --target sepsis --pos-label il")
+    assert misspelt.exit_code == 2
+    assert "Did you mean 'ill'" in misspelt.stderr
+    assert "pos_label" not in command("init scored.csv --target sepsis --pos-label ill").stderr
+    unshifted = reported("run audit.toml")["curves"][0]["unshifted"]["estimate"]
+    assert unshifted == pytest.approx(((scored.p - scored.sepsis) ** 2).mean())
+
+
+def test_predictions_are_audited_without_loading_scikit_learn():
+    shift = 'shifts.vitals = { mutable = ["heart_rate", "lactate", "ward"], immutable = ["age"] }'
+    extras = f'{shift}\nmetrics = ["recall", "auc"]\nsets.kl.radius = [0.1]\n'
+    audit = AUDIT.format(model='prediction = "p"', limit=0.9).replace("explain = false", "") + extras
+    Path("audit.toml").write_text(audit)
+    script = """
+import sys
+from stability.cli import main
+
+main(["run", "audit.toml", "--json"], standalone_mode=False)
+assert "sklearn.base" not in sys.modules
+import lightgbm
+
+lightgbm.LGBMRegressor(verbose=-1).fit([[0], [1]], [0, 1])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == reported("run audit.toml")
