@@ -28,7 +28,11 @@ _NUMBER = {
     r"([eE][-+]?\d+)?%?|(?i:inf|infinity))$"
     for mark, thousands in _THOUSANDS.items()
 }
-_DATE = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}|(\d{1,2}[- ]\pL{3,9}|\pL{3,9} \d{1,2},?)[- ]\d{2,4})([ T]\d.*)?$"
+_MONTH = r"[^[:punct:]\d\s]{3,9}"  # with the class of all letters, each use takes milliseconds to compile
+_DATE = (
+    rf"^(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{2,4}}|(\d{{1,2}}[- ]{_MONTH}|{_MONTH} \d{{1,2}},?)[- ]\d{{2,4}})"
+    r"([ T]\d.*)?$"
+)
 _CODE = r"^(0|-?[1-9]\d{0,17})$"
 _FIRST_LOOK = 1000
 _MOST_LABELS = 10_000  # more than this are names or free text, in which letter case may matter
@@ -103,11 +107,13 @@ class TextColumn:
         if len(self._words) > _MOST_LABELS:
             return self._by_row(self._words)
         words = self._words.to_pylist()
+        if self._is_word.all() and len(set(map(_label_key, words))) == len(words):  # nothing to merge
+            return pa.DictionaryArray.from_arrays(self._codes, pa.array(map(tidy, words), pa.string()))
         commonest: dict[str, str] = {}
         merged = []
         for position in np.argsort(-self._counts, kind="stable")[: np.count_nonzero(self._is_word)]:
             word = tidy(words[position])
-            words[position] = commonest.setdefault(folded(word).removesuffix("."), word)
+            words[position] = commonest.setdefault(_label_key(word), word)
             if words[position] != word:
                 merged.append(f"{word!r} as {words[position]!r}")
         if merged:
@@ -172,3 +178,7 @@ class TextColumn:
             others = f" (the first of {count:,} such cells)" if count > 1 else ""
             word = self._by_row(self._words)[int(first)].as_py()
             raise InputError(f"Row {self.rows[first]}, column {self.name!r}: {word[:60]!r}{others} {fault}")
+
+
+def _label_key(word: str) -> str:
+    return folded(word).removesuffix(".")
