@@ -89,7 +89,7 @@ class DensityRatio(BaseEstimator):
         self.weights_ = ratio.values[samples.source]
         self.outside_ = ratio.outside[samples.target]
         self.diagnostics_ = WeightDiagnostics.of(
-            self.weights_, domains.table, samples, ratio.outside, ratio.heavy_tail
+            self.weights_, domains.table, samples, ratio.outside, ratio.heavy_tail, self.n_jobs
         )
         self.warnings_ = warn(
             [*domains.warnings, *ratio.doubts(), *self.diagnostics_.imbalance_doubts(samples, POOR_RATIO)]

@@ -11,6 +11,7 @@ from stability.arrays import Bools, Floats
 from stability.inputs.table import Column, Table
 from stability.nuisance.ratio.samples import Samples, effective_size
 from stability.nuisance.ratio.tails import tail_shape
+from stability.parallel import Workers
 from stability.plain import plain
 
 _TOLERATED_IMBALANCE = 0.1
@@ -48,12 +49,19 @@ class WeightDiagnostics:
 
     @classmethod
     def of(
-        cls, weights: Floats, table: Table, samples: Samples, outside: Bools, heavy_tail: bool
+        cls,
+        weights: Floats,
+        table: Table,
+        samples: Samples,
+        outside: Bools,
+        heavy_tail: bool,
+        n_jobs: int | None,
     ) -> WeightDiagnostics:
         covered = samples.without(outside).weight
         before, target = covered[samples.source], covered[samples.target]
         after = before * weights
-        balances = [_imbalances(column, samples, (after, before), target) for column in table.columns]
+        calls = [(column, samples, (after, before), target) for column in table.columns]
+        balances = list(Workers(n_jobs).run(_imbalances, calls, "Checking", len(calls)))
         return cls(
             effective_sample_size=effective_size(after),
             largest_weight=float(weights.max()),
@@ -100,9 +108,12 @@ def _moments(column: Column, weight: Floats) -> tuple[Floats, Floats]:
     if column.kind == "category":
         shares = np.bincount(column.values, weight, len(column.levels)) / weight.sum()
         return shares, np.abs(shares * (1 - shares))
-    missing = column.is_missing()
-    share = np.average(missing, weights=weight)
-    values, weight = column.values[~missing], weight[~missing]
-    mean = np.average(values, weights=weight) if weight.any() else np.nan
-    variance = np.average(np.square(values - mean), weights=weight) if weight.any() else np.nan
+    values, share = column.values, 0.0
+    if (missing := column.is_missing()).any():
+        share = weight @ missing / weight.sum()
+        values, weight = np.where(missing, 0, values), weight * ~missing
+    total = weight.sum() or np.nan
+    mean = weight @ values / total
+    centred = values - mean
+    variance = weight @ np.square(centred, out=centred) / total
     return np.array([mean, share]), np.array([variance, abs(share * (1 - share))])

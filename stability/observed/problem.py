@@ -25,7 +25,7 @@ from stability.observed.label_shift import lacking_class
 from stability.shifts import TARGET, Role, Shift
 
 
-def target_model(model: Any, target_predictions: Any) -> Any:
+def _target_model(model: Any, target_predictions: Any) -> Any:
     """Return what gives predictions on the target's rows, or None if the model is bare predictions."""
     if target_predictions is not None:
         return target_predictions
@@ -73,6 +73,20 @@ class Problem:
     model: Any
     scoring: dict[str, Any]
     learning: Learning
+
+    @classmethod
+    def of(
+        cls,
+        model: Any,
+        target_predictions: Any,
+        source: EvaluationSet,
+        target: EvaluationSet,
+        shift: Shift,
+        learning: Learning,
+        **scoring: Any,
+    ) -> Problem:
+        losses = source.score(model, **scoring)
+        return cls(source, target, losses, shift, _target_model(model, target_predictions), scoring, learning)
 
     @cached_property
     def samples(self) -> Samples:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar
 
 from stability.arrays import Floats
 from stability.observed.diagnostics import WeightDiagnostics
 from stability.plain import plain
 
 
+@dataclass(frozen=True, repr=False)
 class Printable:
-    """A dataclass that `report.observed` can describe, with the function that `_kind` names."""
+    """A result that `report.observed` can describe, with the function that `_kind` names."""
 
-    _kind: str
+    _kind: ClassVar[str]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the result as values that strict JSON can hold."""
-        return plain(self)
+        """Return the result, without rows' weights or estimators, as values that strict JSON can hold."""
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        return plain(
+            {name: part.to_dict() if isinstance(part, Printable) else part for name, part in values.items()}
+        )
 
     def __repr__(self) -> str:
         from stability.report import observed
@@ -76,10 +80,6 @@ class TargetRisk(Printable):
     warnings: tuple[str, ...]
     weights: Floats = field(compare=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the result, without the rows' weights, as values that strict JSON can hold."""
-        return plain({name: value for name, value in vars(self).items() if name != "weights"})
-
 
 @dataclass(frozen=True, repr=False)
 class Decomposition(Printable):
@@ -106,11 +106,6 @@ class Decomposition(Printable):
     target_risk: float
     uncovered: float
     warnings: tuple[str, ...]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the result as values that strict JSON can hold."""
-        parts = {name: value.to_dict() for name, value in vars(self).items() if isinstance(value, TargetRisk)}
-        return plain(vars(self) | parts)
 
 
 @dataclass(frozen=True, repr=False)

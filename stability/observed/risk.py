@@ -14,7 +14,7 @@ from stability.inputs.evaluation import EvaluationSet
 from stability.inputs.target import read_target, refuse_new_classes
 from stability.nuisance.ratio.samples import Learning
 from stability.observed import weighting
-from stability.observed.problem import Problem, needs_labels, target_model
+from stability.observed.problem import Problem, needs_labels
 from stability.observed.results import Decomposition, TargetRisk
 from stability.observed.scores import Scores
 from stability.observed.statement import state
@@ -98,10 +98,7 @@ def target_risk(
     target = read_target(X_target, y_target, groups, sample_weight, groups_target, sample_weight_target)
     scoring = {"loss": loss, "loss_range": loss_range, "pos_label": pos_label, "cutoff": cutoff}
     learning = Learning(learner, classifier, folds, seed_from(random_state), n_jobs, progress)
-    losses = source.score(model, **scoring)
-    problem = Problem(
-        source, target, losses, shift, target_model(model, target_predictions), scoring, learning
-    )
+    problem = Problem.of(model, target_predictions, source, target, shift, learning, **scoring)
     result = state(problem, _repeated(problem, repeats, method, weights, clip), confidence_level)
     return replace(result, warnings=warn(result.warnings))
 
@@ -149,14 +146,11 @@ def decompose(
     target = read_target(X_target, y_target, groups, sample_weight, groups_target, sample_weight_target)
     scoring = {"loss": loss, "loss_range": loss_range, "pos_label": pos_label, "cutoff": cutoff}
     learning = Learning(learner, classifier, folds, seed_from(random_state), n_jobs, progress)
-    losses = source.score(model, **scoring)
-    refuse_new_classes(source, target, losses.prediction)
-    problem = Problem(
-        source, target, losses, shift, target_model(model, target_predictions), scoring, learning
-    )
+    problem = Problem.of(model, target_predictions, source, target, shift, learning, **scoring)
+    refuse_new_classes(source, target, problem.losses.prediction)
     samples, at_target = problem.samples, problem.target_losses()
     transfer = _repeated(problem, repeats, "doubly_robust", None, None)
-    before = Scores.exact(samples, samples.join(losses.values, 0))
+    before = Scores.exact(samples, samples.join(problem.losses.values, 0))
     after = Scores.exact(samples, samples.join(0, at_target.values))
     risks = (
         samples.total(before.known),

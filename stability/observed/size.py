@@ -11,7 +11,7 @@ from stability.arrays import Floats
 from stability.errors import InputError, warn
 from stability.inputs.evaluation import EvaluationSet, ShiftColumns
 from stability.inputs.target import read_target, refuse_extra_columns, stacked_columns
-from stability.nuisance.ratio.classifier import conditional_log_ratio
+from stability.nuisance.ratio.conditional import conditional_log_ratio
 from stability.nuisance.ratio.samples import Learning, Samples
 from stability.nuisance.ratio.weights import HEAVY_TAIL, fit_ratio
 from stability.observed.label_shift import ClassShares, class_codes, learned_scores

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from stability.arrays import Floats
+from stability.arrays import Bools, Floats
 from stability.inference import Moments
 from stability.inputs.columns import refuse_rows
 from stability.inputs.labels import FEW_CLASSES
+from stability.inputs.table import Table
 from stability.nuisance.ratio.overlap import Overlap
 from stability.nuisance.ratio.tails import tail_shape, weight_cap
 from stability.nuisance.ratio.weights import HEAVY_TAIL, Ratio, Reweighting, fit_ratio
@@ -42,8 +43,8 @@ def with_learned_weights(problem: Problem, method: str, clip: float | None) -> T
     samples, losses = problem.samples, problem.losses.values
     ratio = fit_ratio(problem.table, samples, problem.learning)
     reweighting = ratio.reweighting(_cap(method, clip, samples.n_source))
-    diagnostics = WeightDiagnostics.of(
-        ratio.values[samples.source], problem.table, samples, ratio.outside, ratio.heavy_tail
+    diagnostics = _diagnose(
+        problem, ratio.values[samples.source], problem.table, ratio.outside, ratio.heavy_tail
     )
     # Weighting alone inherits the ratio's error, which only the doubly robust score can measure.
     scores = Scores.doubly_robust(samples, losses, problem.conditional_loss(), reweighting)
@@ -71,7 +72,7 @@ def with_given_weights(problem: Problem, given: Any, method: str, clip: float | 
     )
     heavy = bool(shape_is_heavy or ratio.heavy_tail)
     weights, doubts = _as_ratio(problem, weights, ratio, heavy, quietly=method == "self_normalised")
-    diagnostics = WeightDiagnostics.of(weights, problem.table, samples, ratio.outside, heavy)
+    diagnostics = _diagnose(problem, weights, problem.table, ratio.outside, heavy)
     doubts += ratio.doubts() + diagnostics.imbalance_doubts(
         samples, "The weights may not be the density ratio."
     )
@@ -106,7 +107,7 @@ def with_class_shares(problem: Problem) -> Transfer:
     """Weigh by estimated class shares. The weights have mean 1, and every method gives the same estimate."""
     samples, table = problem.samples, input_columns(problem.source, problem.target, problem.losses)
     label = problem.source.table([TARGET], problem.losses.prediction).columns[0]
-    classes, overlap = class_codes(label, samples), Overlap.of(table, samples)
+    classes, overlap = class_codes(label, samples), Overlap.of(table, samples, problem.learning.n_jobs)
     if (class_scores := problem.class_scores(label)) is None:
         class_scores = learned_scores(table, classes, samples, problem.learning)
     elif np.isin(class_scores, (0, 1)).all() and len(label.levels) <= FEW_CLASSES:
@@ -121,7 +122,7 @@ def with_class_shares(problem: Problem) -> Transfer:
     scores = Scores.doubly_robust(samples, problem.losses.values, expected, Reweighting(weights, kept))
     mean = float(shares.by_class(problem.losses.values) @ (shares.ratio * shares.source))
     scores = replace(scores, guess=mean * scores.unknown)
-    diagnostics = WeightDiagnostics.of(weights, table, samples, overlap.rows, False)
+    diagnostics = _diagnose(problem, weights, table, overlap.rows, False)
     doubts = overlap.doubts(overlap.rows, samples) + diagnostics.imbalance_doubts(
         samples, "A change of class shares does not explain that, so this is more than a label shift."
     )
@@ -132,8 +133,14 @@ def with_target_labels(problem: Problem) -> Transfer:
     """Where W and Z settle the loss, the target's own losses are the answer."""
     samples, table, weights = problem.samples, problem.table, np.ones(problem.samples.n_source)
     scores = Scores.exact(samples, samples.join(0, problem.target_losses().values))
-    diagnostics = WeightDiagnostics.of(weights, table, samples, np.zeros(len(samples), bool), False)
+    diagnostics = _diagnose(problem, weights, table, np.zeros(len(samples), bool), False)
     return Transfer(scores, "target_labels", "none", weights, diagnostics, [])
+
+
+def _diagnose(
+    problem: Problem, weights: Floats, table: Table, outside: Bools, heavy: bool
+) -> WeightDiagnostics:
+    return WeightDiagnostics.of(weights, table, problem.samples, outside, heavy, problem.learning.n_jobs)
 
 
 def _cap(method: str, clip: float | None, n_source: int) -> float:

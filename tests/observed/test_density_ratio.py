@@ -10,6 +10,14 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
 import stability as st
+from stability.inputs.domains import two_domains
+from stability.nuisance.features import Encoder
+from stability.nuisance.ratio import flexible
+from stability.nuisance.ratio.cross_fit import split
+from stability.nuisance.ratio.discriminant import cross_fit_discriminant
+from stability.nuisance.ratio.samples import Learning, Samples
+from stability.nuisance.regression import fit_regression
+from stability.parallel import Workers
 
 
 def rmse(found, truth):
@@ -140,3 +148,54 @@ def test_any_small_samples_give_usable_weights(source, target):
     ratio = st.DensityRatio(folds=3).fit(source, target)
     assert ((ratio.weights_ >= 0) & (ratio.weights_ <= len(source) + 1e-9)).all()
     assert 0 <= ratio.diagnostics_.uncovered <= 1
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """Record whether each fit of the default learner may grow trees."""
+    seen = []
+
+    def recording(*arguments, trees, **options):
+        seen.append(trees)
+        return fit_regression(*arguments, trees=trees, **options)
+
+    monkeypatch.setattr(flexible, "fit_regression", recording)
+    return seen
+
+
+def test_trees_that_do_not_help_are_dropped_after_a_trial(fits):
+    X, noise = np.random.default_rng(0).normal(size=(2, 15_000, 3))
+    weights = st.DensityRatio().fit(X, noise * [0.5, 1, 1]).weights_
+    assert fits == [True] * 2 + [False] * 8
+    assert rmse(weights, 2 * np.exp(-1.5 * X[:, 0] ** 2)) < 0.06
+
+
+def test_trees_that_help_are_kept(fits):
+    X, pool = np.split(np.random.default_rng(0).uniform(size=(90_000, 3)), [15_000])
+    X_target = pool[(pool > 0.3).all(axis=1) | (np.arange(len(pool)) % 4 == 0)]
+    truth = np.where((X > 0.3).all(axis=1), 1, 0.25) / (0.25 + 0.75 * 0.7**3)
+    assert rmse(st.DensityRatio().fit(X, X_target).weights_, truth) < 0.15
+    assert fits == [True] * 10
+
+
+def test_many_rows_need_few_folds_and_give_the_same_numbers_on_any_workers(fits):
+    X, noise = np.random.default_rng(0).normal(size=(2, 140_000, 1))
+    one, two = (st.DensityRatio(n_jobs=n_jobs).fit(X, noise + 0.5) for n_jobs in (1, 2))
+    assert len(fits) == 2 * 4
+    assert rmse(one.weights_, np.exp(0.5 * X[:, 0] - 0.125)) < 0.015
+    np.testing.assert_array_equal(one.weights_, two.weights_)
+    assert one.diagnostics_ == two.diagnostics_
+
+
+def test_a_row_has_no_part_in_its_own_linear_score():
+    X, noise = np.random.default_rng(0).normal(size=(2, 300, 2))
+    table = two_domains(X, noise + 0.5).table
+    features, weight = Encoder.fit(table).encode(table), np.ones(600)
+    scores = []
+    for first in (1, 50):
+        weight[0] = first
+        folds = split(features, Samples(300, weight), Learning())
+        scores.append(cross_fit_discriminant(folds, Workers()).log_ratio)
+    own = next(fold.held for fold in folds if 0 in fold.held)
+    np.testing.assert_allclose(scores[0][own], scores[1][own], atol=1e-9)
+    assert np.abs(scores[0] - scores[1]).max() > 0.05

@@ -10,6 +10,7 @@ from stability.arrays import Bools, Floats
 from stability.inputs.table import Column, Table
 from stability.nuisance.ratio.samples import Samples
 from stability.nuisance.ratio.tails import GAP_LEVEL, Ranking
+from stability.parallel import Workers
 
 _FEW_VALUES = 32
 _FEWEST_ROWS_QUOTED = 20
@@ -40,10 +41,14 @@ class Overlap:
     rows: Bools
 
     @classmethod
-    def of(cls, table: Table, samples: Samples) -> Overlap:
+    def of(cls, table: Table, samples: Samples, n_jobs: int | None) -> Overlap:
         counted = table if samples.weight.all() else table.take(np.flatnonzero(samples.weight))
         n_source = int(np.count_nonzero(samples.weight[samples.source]))
-        gaps = find_gaps(counted.take(slice(n_source)), counted.take(slice(n_source, None)))
+        calls = [
+            (position, column.take(slice(n_source)), column.take(slice(n_source, None)))
+            for position, column in enumerate(counted.columns)
+        ]
+        gaps = tuple(filter(None, Workers(n_jobs).run(_find_gap, calls, "Checking", len(calls))))
         return cls(gaps, in_gaps(gaps, table))
 
     def doubts(self, outside: Bools, samples: Samples) -> list[str]:
@@ -58,12 +63,6 @@ class Overlap:
         ]
 
 
-def find_gaps(source: Table, target: Table) -> tuple[Gap, ...]:
-    """Return a gap for each column in which the source does not cover the target."""
-    pairs = enumerate(zip(source.columns, target.columns, strict=True))
-    return tuple(gap for position, pair in pairs if (gap := _find_gap(position, *pair)))
-
-
 def in_gaps(gaps: tuple[Gap, ...], table: Table) -> Bools:
     """Mark the rows that fall in any of the gaps."""
     return np.any([np.zeros(table.n_rows, dtype=bool), *(gap.holds(table) for gap in gaps)], axis=0)
@@ -72,7 +71,7 @@ def in_gaps(gaps: tuple[Gap, ...], table: Table) -> Bools:
 def _find_gap(position: int, source: Column, target: Column) -> Gap | None:
     low, high = -np.inf, np.inf
     if source.kind == "category":
-        unseen = np.setdiff1d(target.values, source.values).astype(float)
+        unseen = np.flatnonzero(_has_levels(target) & ~_has_levels(source)).astype(float)
     else:
         unseen, low, high = _number_gap(source.values, target.values)
     # Warnings travel in reports, so they quote no single row's value and no rare level.
@@ -87,17 +86,23 @@ def _find_gap(position: int, source: Column, target: Column) -> Gap | None:
     return Gap(position, f"{source.name!r} {' or '.join(parts)}", unseen, low, high) if parts else None
 
 
+def _has_levels(column: Column) -> Bools:
+    return np.bincount(column.values, minlength=len(column.levels)) > 0
+
+
 def _number_gap(source: Floats, target: Floats) -> tuple[Floats, float, float]:
-    newly_missing = [np.nan] if np.isnan(target).any() and not np.isnan(source).any() else []
-    source, target = source[~np.isnan(source)], target[~np.isnan(target)]
+    ranking = Ranking.of(source, target)
+    newly_missing = (
+        [np.nan] if len(ranking.target) < len(target) and len(ranking.source) == len(source) else []
+    )
+    source, target = ranking.source, ranking.target
     if not len(source):
         return np.unique(target), -np.inf, np.inf
-    upward = Ranking(source, target)
-    low, high = -Ranking(-upward.source[::-1], -upward.target[::-1]).end(), upward.end()
+    low, high = -ranking.upside_down().end(), ranking.end()
     codes: Floats = np.empty(0)
-    if np.count_nonzero(np.diff(upward.source)) < _FEW_VALUES <= len(source) / 2:
+    if np.count_nonzero(source[1:] != source[:-1]) < _FEW_VALUES <= len(source) / 2:
         # Few values are likely codes. One that is too common to have been missed by chance is a new category.
-        within = target[(low <= target) & (target <= high)]
-        values, counts = np.unique(within[~np.isin(within, source)], return_counts=True)
-        codes = values[(len(target) / (len(source) + len(target))) ** counts < GAP_LEVEL]
+        values, counts = np.unique(target[(low <= target) & (target <= high)], return_counts=True)
+        is_common = (len(target) / (len(source) + len(target))) ** counts < GAP_LEVEL
+        codes = values[is_common & (source.searchsorted(values) == source.searchsorted(values, "right"))]
     return np.append(codes, newly_missing), low, high

@@ -13,6 +13,7 @@ from stability.arrays import Bools, Floats, Ints
 from stability.errors import InputError
 from stability.inputs.evaluation import EvaluationSet
 from stability.nuisance.folds import assign_folds
+from stability.parallel import Workers
 
 _FEWEST_ROWS = 5
 
@@ -38,6 +39,10 @@ class Learning:
             raise InputError(f"folds must be a whole number of at least 2, not {self.folds!r}.")
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(f"random_state must be a whole number of at least 0, not {self.seed!r}.")
+
+    @property
+    def workers(self) -> Workers:
+        return Workers(self.n_jobs, self.progress)
 
     def options(self, samples: Samples) -> dict[str, Any]:
         """Return the keywords of `cross_predict` for a conditional mean."""
@@ -99,14 +104,15 @@ class Samples:
 
     @cached_property
     def is_target(self) -> Bools:
-        return np.arange(len(self)) >= self.n_source
+        return np.repeat([False, True], [self.n_source, len(self) - self.n_source])
 
     def groups_of(self, side: slice) -> Ints | None:
         return None if self.groups is None else self.groups[side]
 
     def mean(self, values: Floats | Bools, side: slice) -> float:
         """Return the weighted mean over one side of values for all the rows."""
-        return float(np.average(values[side], weights=self.weight[side]))
+        weight = self.weight[side]
+        return float(np.einsum("i,i", values[side], weight) / weight.sum())
 
     def total(self, scores: Floats) -> float:
         """Return the source's mean plus the target's, which is the form of every estimate here."""
@@ -119,7 +125,7 @@ class Samples:
 
     def without(self, rows: Bools) -> Samples:
         """Give these rows no weight."""
-        return replace(self, weight=np.where(rows, 0.0, self.weight))
+        return replace(self, weight=np.where(rows, 0.0, self.weight)) if rows.any() else self
 
     def folds(self, learning: Learning) -> Ints:
         """Return each row's fold. Every fold has its share of both samples."""

@@ -7,6 +7,8 @@ They use ranks alone, and so do not trust a learned ratio in the place where it 
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import special
 
@@ -23,12 +25,23 @@ def weight_cap(n_source: int) -> float:
     return float(np.sqrt(n_source))
 
 
+@dataclass(frozen=True)
 class Ranking:
-    """Source and target rows on one scale, read from the top."""
+    """Source and target rows on one scale, each in ascending order, and read from the top."""
 
-    def __init__(self, source: Floats, target: Floats) -> None:
-        self.source = np.sort(source)
-        self.target = np.sort(target)
+    source: Floats
+    target: Floats
+
+    @classmethod
+    def of(cls, source: Floats, target: Floats) -> Ranking:
+        """Rank the values that are not NaN."""
+        return cls(np.sort(source), np.sort(target)).up_to(np.inf)
+
+    def up_to(self, end: float) -> Ranking:
+        return Ranking(*(side[: side.searchsorted(end, "right")] for side in (self.source, self.target)))
+
+    def upside_down(self) -> Ranking:
+        return Ranking(-self.source[::-1], -self.target[::-1])
 
     def above(self, rank: int) -> int:
         """Count the target rows above the source row that has `rank` source rows above it."""
@@ -79,6 +92,7 @@ class Ranking:
 
 def tail_shape(weights: Floats) -> float:
     """Return Hill's Pareto shape for the largest √n weights. Past 0.5 the variance is infinite."""
-    positive = np.sort(weights[weights > 0])
+    ordered = np.sort(weights)
+    positive = ordered[ordered.searchsorted(0, "right") :]
     top = positive[-1 - int(np.sqrt(len(positive))) :]
     return float(np.log(top[1:] / top[0]).mean()) if len(top) > 1 else 0.0

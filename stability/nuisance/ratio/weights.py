@@ -46,23 +46,22 @@ class Ratio:
     classifier: DomainClassifier
     overlap: Overlap
     outside: Bools
+    slow_thinning: bool
+    """Whether the covered target thins out along the classifier's score too slowly for a finite variance."""
 
     @cached_property
     def values(self) -> Floats:
-        return self._from_log(self.classifier.log_ratio, self.overlap.rows)
+        return self._checked(self.classifier.log_ratio, self._own_odds, self.overlap.rows)
 
     def predict(self, table: Table) -> Floats:
-        return self._from_log(self.classifier.predict(table), in_gaps(self.overlap.gaps, table))
+        log_ratio = self.classifier.predict(table)
+        return self._checked(log_ratio, self._odds(log_ratio), in_gaps(self.overlap.gaps, table))
 
     @cached_property
     def heavy_tail(self) -> bool:
-        weights = (self._covered.weight * self.values)[self.samples.source]
-        few_rows = (
-            0
-            < effective_size(weights)
-            < weight_cap(round(effective_size(self._covered.weight[self.samples.source])))
-        )
-        return few_rows or _ranking(self.classifier, self._covered).has_heavy_tail()
+        weight = self._covered.weight[self.samples.source]
+        rows_left = effective_size(weight * self.values[self.samples.source])
+        return self.slow_thinning or 0 < rows_left < weight_cap(round(effective_size(weight)))
 
     def reweighting(self, cap: float = np.inf) -> Reweighting:
         """Return weights up to `cap`. A heavy tail is clipped whatever the cap."""
@@ -80,11 +79,15 @@ class Ratio:
     def _covered(self) -> Samples:
         return self.samples.without(self.outside)
 
-    def _from_log(self, log_ratio: Floats, in_gap: Bools) -> Floats:
-        values = np.interp(log_ratio, *self._steps) if self._is_off_scale else self._smooth(log_ratio)
+    @cached_property
+    def _own_odds(self) -> Floats:
+        return self._odds(self.classifier.log_ratio)
+
+    def _checked(self, log_ratio: Floats, odds: Floats, in_gap: Bools) -> Floats:
+        values = np.interp(log_ratio, *self._steps) if self._is_off_scale else odds
         return np.where(in_gap, self.samples.n_source, values)  # no sample can show a ratio beyond its size
 
-    def _smooth(self, log_ratio: Floats) -> Floats:
+    def _odds(self, log_ratio: Floats) -> Floats:
         """Return the classifier's odds, but no very large weight that counts do not bear out."""
         share = 1 - self.samples.mean(self.overlap.rows, self.samples.target)  # it saw no row in a gap
         values = share * np.exp(np.minimum(log_ratio, np.log(self.samples.n_source)))
@@ -96,7 +99,7 @@ class Ratio:
     @cached_property
     def _is_off_scale(self) -> bool:
         """Whether the weights miss the covered target's mass, which a good log loss does not rule out."""
-        mass = self.samples.mean(self._smooth(self.classifier.log_ratio) * ~self.outside, self.samples.source)
+        mass = self.samples.mean(self._own_odds * ~self.outside, self.samples.source)
         covered = self.samples.mean(~self.outside, self.samples.target)
         return abs(mass - covered) > _TOLERATED_MASS * covered
 
@@ -142,12 +145,12 @@ def widening(unknown: float, cap: float, loss_range: tuple[float, float]) -> str
 
 def fit_ratio(table: Table, samples: Samples, learning: Learning) -> Ratio:
     """Learn the ratio on these columns, whose rows are the source's and then the target's."""
-    overlap = Overlap.of(table, samples)
+    overlap = Overlap.of(table, samples, learning.n_jobs)
     classifier = fit_classifier(table, samples.without(overlap.rows), learning)
-    end = _ranking(classifier, samples.without(overlap.rows)).end(_STRAY_SOURCE_ROWS)
-    return Ratio(samples, classifier, overlap, overlap.rows | (classifier.log_ratio > end))
-
-
-def _ranking(classifier: DomainClassifier, samples: Samples) -> Ranking:
-    sides = (samples.source, samples.target)
-    return Ranking(*(classifier.log_ratio[side][samples.weight[side] > 0] for side in sides))
+    counted = (samples.weight > 0) & ~overlap.rows
+    ranking = Ranking.of(
+        *(classifier.log_ratio[side][counted[side]] for side in (samples.source, samples.target))
+    )
+    end = ranking.end(_STRAY_SOURCE_ROWS)
+    outside = overlap.rows | (classifier.log_ratio > end)
+    return Ratio(samples, classifier, overlap, outside, ranking.up_to(end).has_heavy_tail())
