@@ -19,7 +19,6 @@ from stability.observed import training
 from stability.observed.density_ratio import DensityRatio
 from stability.observed.results import Printable
 from stability.parallel import Workers
-from stability.plain import plain
 from stability.worst_case.settings import check_count, seed_from
 
 
@@ -60,10 +59,6 @@ class Selection(Printable):
     loss: str
     warnings: tuple[str, ...]
     best_estimator: training.ImportanceWeighted = field(compare=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the result, without the estimator, as values that strict JSON can hold."""
-        return plain({name: value for name, value in vars(self).items() if name != "best_estimator"})
 
 
 def importance_weighted_cv(
@@ -107,6 +102,7 @@ def importance_weighted_cv(
     """
     check_count("folds", folds, 2, 100)
     trials = _trials(estimator, exponents)
+    training.refuse_label_column(y)
     rows = EvaluationSet(X, y, groups=groups, sample_weight=sample_weight)
     labels = np.asarray(rows.frame.vector(y, "y"))
     settings = (

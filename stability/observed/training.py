@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from stability.arrays import Floats
 from stability.errors import InputError
 from stability.inputs.evaluation import EvaluationSet
+from stability.inputs.frames import is_name
 from stability.nuisance.ratio.tails import weight_cap
 from stability.observed.density_ratio import DensityRatio
 
@@ -64,6 +65,7 @@ class ImportanceWeighted(MetaEstimatorMixin, BaseEstimator):
         check_weighting(self.estimator, self.exponent)
         if X_target is None:
             raise InputError("fit needs X_target, the unlabelled rows from the site that the model is for.")
+        refuse_label_column(y)
         rows = EvaluationSet(X, sample_weight=sample_weight)
         rows.frame.aligned(y, "y")
         return self.fit_with(
@@ -127,6 +129,14 @@ def check_weighting(estimator: Any, exponent: Any) -> None:
         raise InputError(f"An exponent runs from 0 (no weighting) to 1 (the full ratio), not {exponent!r}.")
     if exponent:
         _weight_keyword(estimator)
+
+
+def refuse_label_column(y: Any) -> None:
+    if is_name(y):
+        raise InputError(
+            f"y names the column {y!r}, but the estimator is fitted on every column of X and would see the "
+            "label. Pass the labels as a vector, and leave that column out of X and X_target."
+        )
 
 
 def learn_ratio(

@@ -80,3 +80,11 @@ def test_cross_validation_prefers_the_weighted_line_and_then_the_right_model():
 def test_what_cannot_be_weighted_is_refused(estimator, exponent, target, told):
     with pytest.raises(st.InputError, match=told):
         st.ImportanceWeighted(estimator, exponent).fit(X, y, X_target=target)
+
+
+def test_a_label_that_is_among_the_inputs_is_refused():
+    source, target = X.assign(y=y), X_TARGET.assign(y=Y_TARGET)
+    with pytest.raises(st.InputError, match="would see the label"):
+        st.importance_weighted_cv(Ridge(), source, "y", target)
+    with pytest.raises(st.InputError, match="would see the label"):
+        st.ImportanceWeighted(Ridge()).fit(source, "y", X_target=target)
