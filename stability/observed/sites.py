@@ -15,6 +15,7 @@ from stability.shifts import Role, Shift
 
 _SIZES = {"subsample": "alpha", "kl": "kl", "chi_square": "chi_square"}
 _SCORING = ("loss", "loss_range", "pos_label", "cutoff")
+_SAMPLING = ("groups", "sample_weight", "groups_target", "sample_weight_target")
 
 
 def locate_sites(
@@ -45,12 +46,12 @@ def locate_sites(
     scoring = {"loss": facts["loss"]} | {name: options.pop(name) for name in _SCORING if name in options}
     if not (callable(scoring["loss"]) or scoring["loss"] in NEEDS):
         raise InputError("The curve has a loss of your own. Pass that function as loss.")
+    sampling = {name: options[name] for name in _SAMPLING if name in options}
     if Role.INPUTS in shift.mutable + shift.immutable:
         # `shift_size` knows of no model, and would take every column for an input.
-        rows = EvaluationSet(X, y)
+        rows = EvaluationSet(X, y, groups=options.get("groups"), sample_weight=options.get("sample_weight"))
         columns = rows.resolve(shift, rows.score(model, **scoring))
         shift = Shift(columns.mutable_keys, columns.immutable_keys)
-    sampling = {name: options[name] for name in ("groups", "sample_weight") if name in options}
     located = []
     for name, site in sites.items():
         X_site, y_site = site if isinstance(site, tuple) else (site, None)

@@ -87,3 +87,22 @@ def test_rows_that_the_sizes_leave_out_are_named():
         size = st.shift_size(X, X_target, st.Shift([st.Missing("lab")], ["ward"]))
     assert any("leave out the 50% of the target" in doubt for doubt in size.warnings)
     assert "whether lab was measured" in str(size)
+
+
+@pytest.mark.filterwarnings("ignore:Column .w. serves as")
+def test_a_column_of_weights_is_no_input_of_a_site(two_values, never):
+    (X, y), (X_site, _) = two_values(2_000, 0.2), two_values(2_000, 0.2, seed=1)
+    X, X_site = X.assign(w=1.0), X_site.assign(w=3.0)
+    curve = st.evaluate(never, X, y, st.Shift.covariate(), sample_weight="w")
+    (site,) = st.observed.locate_sites(
+        curve, never, X, y, st.Shift.covariate(), {"a": X_site}, sample_weight="w"
+    )
+    assert site.size < 0.1
+
+
+def test_a_sites_own_weights_count_in_its_risk(two_values, never):
+    (X, y), (X_site, y_site) = two_values(2_000, 0.2), two_values(2_000, 0.2, seed=1)
+    X_site = X_site.assign(w=1 + 9 * X_site.x)
+    curve, sites = st.evaluate(never, X, y, st.Shift("x")), {"a": (X_site, y_site)}
+    (site,) = st.observed.locate_sites(curve, never, X, y, st.Shift("x"), sites, sample_weight_target="w")
+    assert site.risk == pytest.approx(np.average(y_site, weights=X_site.w))
