@@ -77,9 +77,10 @@ def _classes(shares: list[float], labels_only: bool = False) -> Sites:
     rng = np.random.default_rng(1)
     y = rng.choice(len(shares), POOL, p=np.array([0.8, 0.2] if len(shares) == 2 else [0.5, 0.3, 0.2]))
     X = pd.DataFrame(rng.normal(size=(POOL, 4)) + 1.5 * np.eye(4)[y]).add_prefix("x")
-    model = LogisticRegression(C=0.01).fit(X[:_TRAINING_ROWS], y[:_TRAINING_ROWS])  # not calibrated
-    if labels_only:
-        model = LogisticRegression().fit(X[:_TRAINING_ROWS], y[:_TRAINING_ROWS]).predict
+    # Tiny weights make the penalty strong, so that the probabilities are not calibrated.
+    weight = np.full(_TRAINING_ROWS, 1 if labels_only else 0.01)
+    fitted = LogisticRegression().fit(X[:_TRAINING_ROWS], y[:_TRAINING_ROWS], sample_weight=weight)
+    model = fitted.predict if labels_only else fitted
     return Sites(X, y, model, (shares / np.bincount(y))[y], shift=st.Shift.label())
 
 

@@ -87,7 +87,8 @@ def test_a_target_wholly_outside_the_source_could_have_any_risk(patients, never)
 
 @pytest.mark.parametrize("form", ["estimator", "labels", "bare", "labelled"])
 def test_label_shift(form):
-    model = LogisticRegression(C=0.003).fit(*classes(1_000, [0.6, 0.3, 0.1], 0))
+    # Tiny weights make the penalty strong, so the probabilities are far from calibrated.
+    model = LogisticRegression().fit(*classes(1_000, [0.6, 0.3, 0.1], 0), sample_weight=np.full(1_000, 0.003))
     (X, y), (X_target, y_target) = classes(3_000, [0.6, 0.3, 0.1], 1), classes(3_000, [0.2, 0.2, 0.6], 2)
     if form == "labels":
         model = LogisticRegression().fit(*classes(1_000, [0.6, 0.3, 0.1], 0))
