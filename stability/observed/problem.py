@@ -20,6 +20,7 @@ from stability.inputs.table import Column, Table
 from stability.inputs.target import refuse_extra_columns, stacked_columns
 from stability.nuisance.features import Encoder
 from stability.nuisance.ratio.samples import Learning, Samples
+from stability.nuisance.ratio.weights import Ratio, fit_ratio
 from stability.nuisance.regression import cross_predict
 from stability.observed.label_shift import lacking_class
 from stability.shifts import TARGET, Role, Shift
@@ -106,6 +107,9 @@ class Problem:
         """W and Z, for the source's rows and then the target's."""
         keys = self.columns.mutable_keys + self.columns.immutable_keys
         return stacked_columns(self.source, self.target, keys, self.losses.prediction)
+
+    def learn_ratio(self) -> Ratio:
+        return fit_ratio(self.table, self.samples, self.learning)
 
     def target_losses(self) -> Losses:
         if self.model is None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from stability.errors import InputError, suggestion, warn
+from stability.checks import check_choice, check_count
+from stability.errors import InputError, warn
 from stability.inference import check_confidence_level
 from stability.inputs.evaluation import EvaluationSet
 from stability.inputs.target import read_target, refuse_new_classes
@@ -19,7 +21,7 @@ from stability.observed.results import Decomposition, TargetRisk
 from stability.observed.scores import Scores
 from stability.observed.statement import state
 from stability.shifts import Shift
-from stability.worst_case.settings import check_count, seed_from
+from stability.worst_case.settings import seed_from
 
 _COVARIATE = Shift.covariate()
 
@@ -177,9 +179,37 @@ def decompose(
     )
 
 
+def target_risks(
+    scored: Sequence[tuple[Any, Any, dict[str, Any]]],
+    X: Any,
+    X_target: Any,
+    shift: Shift,
+    *,
+    confidence_level: float,
+    random_state: Any,
+) -> list[TargetRisk]:
+    """Return `target_risk` for each model, y and scoring keywords, with the ratio learned once.
+
+    The shift must name plain columns, so that they are the same for every model.
+    """
+    target, learning = read_target(X_target, None, None, None), Learning(seed=seed_from(random_state))
+    problems = [
+        Problem.of(model, None, EvaluationSet(X, y), target, shift, learning, **scoring)
+        for model, y, scoring in scored
+    ]
+    ratio = problems[0].learn_ratio()
+    results = [
+        state(
+            problem, weighting.with_learned_weights(problem, ratio, "doubly_robust", None), confidence_level
+        )
+        for problem in problems
+    ]
+    warn(doubt for result in results for doubt in result.warnings)
+    return results
+
+
 def _check_method(method: str, clip: float | None) -> None:
-    if method not in weighting.METHODS:
-        raise InputError(f"There is no method {method!r}. {suggestion(method, weighting.METHODS)}")
+    check_choice("method", method, weighting.METHODS)
     if clip is not None and method != "clipped":
         raise InputError(f"clip belongs to method='clipped', not to {method!r}.")
     if clip is not None and not (isinstance(clip, Real) and 1 <= clip <= np.inf):
@@ -222,4 +252,4 @@ def _transfer(problem: Problem, method: str, weights: Any, clip: float | None) -
         return weighting.with_class_shares(problem)
     if problem.columns.loss_is_known:
         return weighting.with_target_labels(problem)
-    return weighting.with_learned_weights(problem, method, clip)
+    return weighting.with_learned_weights(problem, problem.learn_ratio(), method, clip)

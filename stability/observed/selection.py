@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from stability.arrays import Floats, Ints
+from stability.checks import check_count
 from stability.errors import InputError, warn
 from stability.inference import Moments
 from stability.inputs.evaluation import EvaluationSet
@@ -19,7 +20,7 @@ from stability.observed import training
 from stability.observed.density_ratio import DensityRatio
 from stability.observed.results import Printable
 from stability.parallel import Workers
-from stability.worst_case.settings import check_count, seed_from
+from stability.worst_case.settings import seed_from
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from stability.inputs.labels import FEW_CLASSES
 from stability.inputs.table import Table
 from stability.nuisance.ratio.overlap import Overlap
 from stability.nuisance.ratio.tails import tail_shape, weight_cap
-from stability.nuisance.ratio.weights import HEAVY_TAIL, Ratio, Reweighting, fit_ratio
+from stability.nuisance.ratio.weights import HEAVY_TAIL, Ratio, Reweighting
 from stability.observed.diagnostics import POOR_RATIO, WeightDiagnostics
 from stability.observed.label_shift import ClassShares, class_codes, learned_scores
 from stability.observed.problem import Problem, as_table, input_columns
@@ -39,9 +39,8 @@ class Transfer:
     point: float | None = None
 
 
-def with_learned_weights(problem: Problem, method: str, clip: float | None) -> Transfer:
+def with_learned_weights(problem: Problem, ratio: Ratio, method: str, clip: float | None) -> Transfer:
     samples, losses = problem.samples, problem.losses.values
-    ratio = fit_ratio(problem.table, samples, problem.learning)
     reweighting = ratio.reweighting(_cap(method, clip, samples.n_source))
     diagnostics = _diagnose(
         problem, ratio.values[samples.source], problem.table, ratio.outside, ratio.heavy_tail
@@ -66,7 +65,7 @@ def with_given_weights(problem: Problem, given: Any, method: str, clip: float | 
     if not (weights * samples.weight[samples.source]).any():
         refuse_rows(weights == 0, "weights", "zero", "At least one row must count.")
     # The user's weights say nothing of where the source has no rows, so that is learned here.
-    ratio = fit_ratio(problem.table, samples, problem.learning)
+    ratio = problem.learn_ratio()
     shape_is_heavy = (
         tail_shape(weights) > 0.5 and weights.max() / weights.mean() > weight_cap(len(weights)) / 4
     )

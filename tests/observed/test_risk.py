@@ -10,6 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 
 import stability as st
+from stability.observed.risk import target_risks
 
 quiet = pytest.mark.filterwarnings("ignore::stability.StabilityWarning")
 
@@ -218,3 +219,13 @@ def test_an_interval_holds_its_estimate_and_is_never_a_point(seed, n, step, meth
     )
     assert 0 <= result.low <= result.estimate <= result.high <= 1
     assert result.low < result.high
+
+
+def test_several_risks_on_one_ratio_are_those_of_separate_calls(patients, never):
+    (X, y), (X_target, _) = patients(500), patients(500, age=0.5, seed=1)
+    scored = [(never, y, {}), (lambda X: 0.3 + 0 * X.age, y, {"loss": "absolute_error"})]
+    shift, options = st.Shift(["age", "ward"]), {"confidence_level": 0.9, "random_state": 3}
+    apart = [
+        st.target_risk(model, X, y, X_target, shift, **scoring, **options) for model, y, scoring in scored
+    ]
+    assert target_risks(scored, X, X_target, shift, **options) == apart

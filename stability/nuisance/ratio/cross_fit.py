@@ -15,6 +15,7 @@ from stability.parallel import Workers
 
 _MOST_TRAINING_ROWS = 100_000
 _FOLDS_FOR_MANY_ROWS = 4
+_ROWS_A_PIECE = 1 << 15
 
 LogRatio = Callable[[Features], Floats]
 
@@ -43,6 +44,11 @@ class Fold:
     samples: Samples
     held: Ints
     seed: int
+
+    def scores(self, model: LogRatio) -> Floats:
+        """Return the model's log ratio on the fold's rows, from pieces that stay in the processor's cache."""
+        pieces = np.array_split(self.held, len(self.held) // _ROWS_A_PIECE + 1)
+        return np.concatenate([model(self.features.take(rows)) for rows in pieces])
 
     def training_rows(self) -> Ints | None:
         """Return a capped number of the other rows of each sample, or None if they can teach nothing."""
@@ -106,7 +112,7 @@ def fit_folds(
 
 def fit_and_score(fit: Callable[[Fold], LogRatio], fold: Fold) -> tuple[LogRatio, Floats]:
     model = fit(fold)
-    return model, model(fold.features.take(fold.held))
+    return model, fold.scores(model)
 
 
 def cross_fit(fit: Callable[[Fold], LogRatio], folds: Sequence[Fold], workers: Workers) -> CrossFit:

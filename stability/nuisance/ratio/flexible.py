@@ -88,6 +88,6 @@ def _without_trees(fold: Fold, model: LogRatio, scores: Floats) -> tuple[tuple[L
     if isinstance(model, _Odds):
         terms = tuple(term for term in model.regression.terms if not isinstance(term, Trees))
         model = replace(model, regression=replace(model.regression, terms=terms))
-    smooth = model(fold.features.take(fold.held))
+    smooth = fold.scores(model)
     rows = fold.samples.is_target[fold.held], fold.samples.weight[fold.held]
     return (model, smooth), float(deviance(smooth, *rows).sum() - deviance(scores, *rows).sum())

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from stability.arrays import Bools, Floats, Ints
+from stability.checks import check_count
 from stability.errors import InputError
 from stability.inputs.evaluation import EvaluationSet
 from stability.nuisance.folds import assign_folds
@@ -35,10 +35,7 @@ class Learning:
     progress: bool | None = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.folds, Integral) or self.folds < 2:
-            raise InputError(f"folds must be a whole number of at least 2, not {self.folds!r}.")
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise InputError(f"random_state must be a whole number of at least 0, not {self.seed!r}.")
+        check_count("folds", self.folds, 2)
 
     @property
     def workers(self) -> Workers:
