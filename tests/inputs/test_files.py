@@ -264,3 +264,22 @@ def test_numbers_survive_a_round_trip(tmp_path_factory, numbers, mark):
     path = tmp_path_factory.mktemp("numbers") / "t.csv"
     pd.DataFrame({"x": numbers, "p": 0.5}).to_csv(path, sep=";", decimal=mark, index=False)
     assert read_table(path, columns=["x"]).x.tolist() == numbers
+
+
+@pytest.mark.parametrize("form", ["{} kg", "${}", "{} €", "{} µg/L"])
+def test_a_measurement_with_its_unit_does_not_become_categories(read, form):
+    content = "x,y\n" + "".join(f"{form.format(row % 30 + 0.5)},1\n" for row in range(90))
+    with pytest.raises(InputError, match=r"Row 2, column 'x'.*a number with a unit"):
+        read(content, columns=["x"])
+    assert read(content, categorical=["x"]).x.nunique() == 30
+
+
+def test_labels_that_start_with_a_number_stay_labels(read):
+    rows = (f"{row % 3} mg,{row} {['North', 'South'][row % 2]}\n" for row in range(60))
+    assert read("dose,ward\n" + "".join(rows), columns=["dose", "ward"]).nunique().tolist() == [3, 60]
+
+
+@pytest.mark.parametrize("word", ["Médecine", "°C", "São", "≥5", "✓"])
+@pytest.mark.parametrize("rows", [1, 50])
+def test_utf_8_is_never_taken_for_another_encoding(read, word, rows):
+    assert read("x,ward\n" + f"1,{word}\n2,a\n" * rows).ward[0] == word

@@ -33,8 +33,10 @@ _DATE = (
     rf"^(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{2,4}}|(\d{{1,2}}[- ]{_MONTH}|{_MONTH} \d{{1,2}},?)[- ]\d{{2,4}})"
     r"([ T]\d.*)?$"
 )
+_WITH_UNIT = r"^-?([$€£¥] ?\d[\d.,]*|\d[\d.,]*( ?[$€£¥]| [^\d\s]\S{0,9}))$"
 _CODE = r"^(0|-?[1-9]\d{0,17})$"
 _FIRST_LOOK = 1000
+_FEW_AMOUNTS = 20  # this many doses, say, serve as well as categories
 _MOST_LABELS = 10_000  # more than this are names or free text, in which letter case may matter
 
 
@@ -98,6 +100,8 @@ class TextColumn:
             self._matches(_DATE)
         ):
             return self._by_row(self._dates())
+        if pc.any(pc.match_substring_regex(first, _WITH_UNIT)).as_py():
+            self._refuse_units()
         return self.labels()
 
     def labels(self) -> pa.Array:
@@ -158,6 +162,14 @@ class TextColumn:
                 (readings[0] != readings[1]).to_numpy(), f"could be day first or month first. {advice}"
             )
         return pa.array(readings[0].dt.tz_localize(None))
+
+    def _refuse_units(self) -> None:
+        """Refuse a measurement with its unit in each cell, which would lose its order as categories."""
+        fits = self._matches(_WITH_UNIT)
+        amounts = self._words.filter(fits).unique()
+        units = pc.replace_substring_regex(amounts, r"[-\d., ]", "").unique()
+        if len(amounts) > _FEW_AMOUNTS and len(units) == 1 and self._is_nearly_all(fits):
+            self._refuse(fits, "is a number with a unit. Remove the unit, or declare the column categorical.")
 
     def _matches(self, pattern: str) -> Bools:
         return np.asarray(pc.match_substring_regex(self._words, pattern).fill_null(False))

@@ -171,6 +171,7 @@ def _utf8(path: Path) -> bytes:
     matches = charset_normalizer.from_bytes(
         data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
     )
+    # Not `matches.best()`, which can take sound UTF-8 such as "Médecine" for Windows-1252.
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in data[:4].decode(match.encoding, "ignore"):
         raise InputError("It is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark.")
