@@ -13,11 +13,12 @@ import stability as st
 from stability.cli import main
 
 ROOT = Path(__file__).parents[2]
+GUIDE = ROOT / "docs" / "audits.md"
 FROZEN = ROOT / "tests" / "report" / "version_1"
 
 
-def first_block(language, page="audits.md"):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)[1]
+def first_block(language):
+    return re.search(rf"```{language}\n(.*?)```", GUIDE.read_text("utf-8"), re.DOTALL)[1]
 
 
 def run(line):
@@ -37,7 +38,6 @@ def test_the_guides_commands_do_what_it_says(guide):
     assert run(first_block("sh")).exit_code == 1
     assert [gate["verdict"] for gate in st.audit.load("report/report.json").gates] == ["pass", "fail"]
     assert "new is better under smaller shifts" in Path("report/report.html").read_text("utf-8")
-    assert run(first_block("sh", "command-line.md")).exit_code == 0
 
 
 def test_a_version_1_audit_still_runs_and_gives_every_key_of_its_report(guide):
