@@ -6,8 +6,10 @@ shift such bundles are exchangeable, so the test keeps its exact level.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ BUNDLES = 128
 DENSE_BUNDLES = 4096
 BLOCK_VALUES = 2**20
 NO_SHIFT_SPLITS = 32
+SPARSE_FROM = 16  # counts for each row, most of which are then zero
 
 
 @dataclass(frozen=True)
@@ -67,17 +70,27 @@ class Splits:
         marks = self.picks[:, self.bundle]
         return marks.toarray() if sparse.issparse(marks) else marks
 
+    @cached_property
+    def _by_bundle(self) -> Floats:
+        """The dense picks, transposed, in the narrowest type that counts the rows exactly."""
+        return np.ascontiguousarray(self.picks.T, np.float32 if len(self.bundle) < 2**24 else float)
+
     def share_gaps(self, cell: Ints, n_cells: int) -> Floats:
-        """Return the smaller sample's share of each cell minus the larger's, for each split."""
-        n_bundles = self.picks.shape[1]
-        if sparse.issparse(self.picks) or n_bundles * n_cells > 4 * BLOCK_VALUES:
-            counts = sparse.csr_array((np.ones(len(cell)), (self.bundle, cell)), shape=(n_bundles, n_cells))
-            picked = (sparse.csr_array(self.picks) @ counts).toarray()
+        """Return the smaller sample's share of each cell minus the larger's, of shape (splits, cells)."""
+        shape = n_cells, self.picks.shape[1]
+        picks = self.picks.T if sparse.issparse(self.picks) else self._by_bundle
+        if sparse.issparse(picks) or math.prod(shape) > min(SPARSE_FROM * len(cell), 4 * BLOCK_VALUES):
+            counts = sparse.coo_array((np.ones(len(cell), picks.dtype), (cell, self.bundle)), shape).tocsr()
         else:
-            counts = np.bincount(self.bundle * n_cells + cell, minlength=n_bundles * n_cells)
-            counts = counts.reshape(n_bundles, n_cells).astype(float)
-            picked = self.picks @ counts
-        return picked / self.n_smaller - (counts.sum(axis=0) - picked) / self.n_larger
+            counts = np.bincount(cell * shape[1] + self.bundle, minlength=math.prod(shape))
+            counts = counts.reshape(shape).astype(picks.dtype)
+        picked = counts @ picks
+        gaps = (picked.toarray() if sparse.issparse(picked) else picked).astype(float)
+        # Whole numbers until the last step, so that equal shares differ by exactly zero.
+        gaps *= len(cell)
+        gaps -= self.n_smaller * counts.sum(axis=1).astype(float).reshape(-1, 1)
+        gaps /= self.n_smaller * self.n_larger
+        return gaps.T
 
     def means(self, features: Callable[[Ints], Floats], width: int) -> tuple[Floats, Floats]:
         """Return the mean of `features(rows)` in the smaller and in the larger sample, for each split."""

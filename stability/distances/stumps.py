@@ -55,9 +55,9 @@ def disagreement_gaps(stumps: list[Stumps], splits: Splits) -> Floats:
     largest = np.zeros(splits.picks.shape[0])
     for first, second in combinations_with_replacement(stumps, 2):
         height, width = first.signs.shape[1], second.signs.shape[1]
-        joint = splits.share_gaps(first.cell * width + second.cell, height * width)
-        products = first.signs @ joint.reshape(-1, height, width) @ second.signs.T
-        largest = np.maximum(largest, np.abs(products).max(axis=(1, 2)))
+        joint = splits.share_gaps(first.cell * width + second.cell, height * width).T
+        products = second.signs @ (first.signs @ joint.reshape(height, -1)).reshape(-1, width, len(largest))
+        largest = np.maximum(largest, np.abs(products, out=products).max(axis=(0, 1)))
     return largest / 2
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +25,7 @@ BATCH_ROWS = 1_000
 BATCHES = 4
 DIRECTIONS = 48
 SLICE_THRESHOLDS = 31
-MAX_ORDER = 16
+MAX_ORDER = 16  # Higher powers are lost to rounding.
 PRECISE_COST = 1e-8
 OPTIMAL = 1  # POT's result code
 
@@ -67,23 +68,16 @@ def wasserstein(
     -------
     Distance
     """
-    check_number("p", p, 1)
-    if p > MAX_ORDER:
-        raise InputError(
-            f"p must be at most {MAX_ORDER}, since higher powers are lost to rounding, not {p!r}."
-        )
+    check_number("p", p, 1, MAX_ORDER)
     samples = read_samples(X, X_target, columns, transform, permutations, random_state)
     transport = Transport.plan(samples, p, standardize, method)
-    rows = np.arange(samples.n_rows)
-    estimate = transport.between(rows)
-    repeats = 16 if samples.n_source * samples.n_target <= 10**4 else 3 if transport.exact else 1
-    no_shift = np.mean([transport.between(samples.rng.permutation(rows)) for _ in range(repeats)])
+    estimate, no_shift = transport.between(np.arange(samples.n_rows)), transport.with_no_shift()
     sliced = _sliced_distances(samples, standardize is not False)
     measured = Measurement(
         estimate,
         p_value(sliced[0], sliced[1:]),
         transport.method,
-        no_shift=float(no_shift),
+        no_shift=no_shift,
         details={"p": p, "units": UNIT_NAMES[transport.units]},
     )
     return samples.distance(f"Wasserstein distance of order {p:g}", measured, warn(samples.doubts))
@@ -134,6 +128,17 @@ class Transport:
         ]
         return float(np.mean([self._solve(*batch) for batch in batches]))
 
+    def with_no_shift(self) -> float:
+        """Return the mean W_p between random splits of the rows."""
+        samples, found = self.samples, []
+        is_cheap = samples.n_source * samples.n_target <= 10**4
+        for _ in range(16 if is_cheap else 3 if self.exact else 1):
+            found.append(self.between(samples.rng.permutation(samples.n_rows)))
+            # In many dimensions the splits hardly differ, and each costs as much as the estimate.
+            if not is_cheap and len(found) > 1 and math.isclose(*found[:2], rel_tol=0.01):
+                break
+        return float(np.mean(found))
+
     def _atoms(self, rows: Ints) -> tuple[Floats, Floats]:
         if self.cell is None:
             return self.geometry.points(rows), np.full(len(rows), 1 / len(rows))
@@ -152,7 +157,9 @@ class Transport:
         lengths = cdist(source, target)
         longest = float(lengths.max()) or 1.0
         while True:
-            costs = (np.minimum(lengths, longest) / longest) ** self.order
+            costs = np.minimum(lengths, longest)
+            costs /= longest
+            costs **= self.order
             # POT's default cap on iterations stops early on large problems, at too high a value.
             cost, log = ot.emd2(source_mass, target_mass, costs, numItermax=10**9, log=True)
             if log["result_code"] != OPTIMAL:
