@@ -3,7 +3,8 @@
 from stability.bounds.disagreement import discrepancy, h_delta_h
 from stability.bounds.result import Bound
 from stability.bounds.smoothness import mmd, wasserstein
-from stability.bounds.summary import BoundTable, table
+from stability.bounds.summary import table
+from stability.bounds.table_result import BoundTable
 from stability.bounds.variation import total_variation
 from stability.bounds.voting import pac_bayes
 

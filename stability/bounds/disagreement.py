@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from stability.bounds.problem import JOINT_ERROR, NotApplicable, Problem, binary_classes, hoeffding, votes
+from stability.bounds.domains import Domains, NotApplicable
+from stability.bounds.problem import JOINT_ERROR, Problem, binary_classes, hoeffding, votes
 from stability.bounds.result import Bound
 from stability.bounds.squared import squared_terms
 from stability.distances.permutation import Splits
@@ -50,7 +51,16 @@ def h_delta_h(
     -------
     Bound
     """
-    problem = Problem(model, X, y, X_target, y_target, lambda_, delta, loss or "zero_one", **options)
+    domains = Domains(model, X, y, X_target, y_target, **options)
+    bound = h_delta_h_bound(domains, lambda_, delta, loss, thresholds)
+    warn(bound.warnings)
+    return bound
+
+
+def h_delta_h_bound(
+    domains: Domains, lambda_: float | None, delta: float, loss: Any, thresholds: int = THRESHOLDS
+) -> Bound:
+    problem = Problem(domains, lambda_, delta, loss or "zero_one")
     problem.require_loss("HΔH", ["zero_one"], "it counts disagreements between classifiers")
     found = _StumpsAndModel.search(problem, thresholds, "HΔH")
     dimension = next(d for d in count(1) if 2 ** (d + 1) > found.labellings(d + 1))
@@ -63,9 +73,7 @@ def h_delta_h(
         return 2 * math.sqrt((2 * dimension * math.log(2 * m) + math.log(4 / part)) / m)
 
     terms = found.terms(problem, risk_margin, gap_margin, risk_margin)
-    bound = problem.bound("HΔH", terms, {"distance": 2 * found.gap, "vc_dimension": dimension})
-    warn(bound.warnings)
-    return bound
+    return problem.bound("HΔH", terms, {"distance": 2 * found.gap, "vc_dimension": dimension})
 
 
 def discrepancy(
@@ -108,9 +116,23 @@ def discrepancy(
     -------
     Bound
     """
-    problem = Problem(model, X, y, X_target, y_target, lambda_, delta, loss, **options)
+    domains = Domains(model, X, y, X_target, y_target, **options)
+    bound = discrepancy_bound(domains, lambda_, delta, loss, thresholds, radius)
+    warn(bound.warnings)
+    return bound
+
+
+def discrepancy_bound(
+    domains: Domains,
+    lambda_: float | None,
+    delta: float,
+    loss: Any,
+    thresholds: int = THRESHOLDS,
+    radius: float | None = None,
+) -> Bound:
+    problem = Problem(domains, lambda_, delta, loss)
     if loss is None and problem.losses.name == "brier":
-        problem = Problem(model, X, y, X_target, y_target, lambda_, delta, "zero_one", **options)
+        problem = Problem(domains, lambda_, delta, "zero_one")
     problem.require_loss(
         "discrepancy", ["zero_one", "squared_error"], "the supremum can be computed only for those"
     )
@@ -119,9 +141,7 @@ def discrepancy(
         if problem.losses.name == "squared_error"
         else _zero_one(problem, thresholds)
     )
-    bound = problem.bound("Discrepancy", terms, details)
-    warn(bound.warnings)
-    return bound
+    return problem.bound("Discrepancy", terms, details)
 
 
 Margin = Callable[[int, float], float]

@@ -1,22 +1,22 @@
-"""A model, its two samples and the settings that every bound shares."""
+"""What every bound does: check its loss and λ, add sampling terms, and state its assumptions."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from stability.arrays import Bools, Floats, Ints
+from stability.arrays import Bools, Floats
+from stability.bounds.domains import Domains, NotApplicable
 from stability.bounds.result import Bound
 from stability.checks import check_number
-from stability.distances.samples import MIN_PERMUTATIONS, Samples, read_samples
+from stability.distances.samples import Samples
 from stability.errors import InputError
-from stability.inputs.evaluation import EvaluationSet
-from stability.inputs.frames import Frame, is_name
 from stability.inputs.losses import Losses
 from stability.shifts import Shift
 
@@ -24,46 +24,20 @@ MIN_LABELLED = 10
 JOINT_ERROR = "the least sum of source and target risk in the class"
 
 
-class NotApplicable(InputError):
-    """The inputs are sound, but this bound does not hold for them or cannot be computed from them."""
-
-
 class Problem:
-    """Checked inputs, and the terms, assumptions and doubts that a bound gathers about them."""
+    """One bound's settings, and the assumptions and doubts that it gathers."""
 
-    def __init__(
-        self,
-        model: Any,
-        X: Any,
-        y: Any,
-        X_target: Any,
-        y_target: Any,
-        lambda_: float | None,
-        delta: float,
-        loss: Any,
-        *,
-        labelled: Any = None,
-        columns: Sequence[Any] | None = None,
-        loss_range: Any = None,
-        pos_label: Any = None,
-        cutoff: float = 0.5,
-        random_state: int = 0,
-    ) -> None:
+    def __init__(self, domains: Domains, lambda_: float | None, delta: float, loss: Any) -> None:
         if not isinstance(delta, float | np.floating) or not 0 < delta < 1:
             raise InputError(f"delta must lie strictly between 0 and 1, not {delta!r}.")
         if lambda_ is not None:
             check_number("lambda_", lambda_, 0)
-        self.lambda_, self.delta, self.random_state = lambda_, float(delta), random_state
-        self.source, self.target = EvaluationSet(X, y), Frame(X_target, "X_target")
-        self._columns, self.y = columns, y
-        self.scoring = {"loss": loss, "pos_label": pos_label, "cutoff": cutoff, "loss_range": loss_range}
-        self.model = model
-        self.losses = self.score(model, target=False)
-        self.labelled, self._target_labels = self._read_labels(y_target, labelled)
+        self.domains, self.lambda_, self.delta, self.loss = domains, lambda_, float(delta), loss
+        self.losses, self.labelled = domains.losses(loss, target=False), domains.labelled
         self.assumptions = [
             "Rows are independent draws from each domain, and the model was fixed before they were seen."
         ]
-        if labelled is not None:
+        if domains.is_partly_labelled:
             self.assumptions.append("The labelled rows are a random part of the target.")
         self.uncertified: list[str] = []
         self.doubts = list(self.losses.warnings)
@@ -71,38 +45,21 @@ class Problem:
     @cached_property
     def keys(self) -> Sequence[Any]:
         """The columns on which the domains are compared."""
-        if self._columns is not None:
-            return [self._columns] if is_name(self._columns) else self._columns
-        inputs = self.source.resolve(Shift.covariate(), self.losses)
+        if self.domains.columns is not None:
+            return self.domains.columns
+        inputs = self.domains.source.resolve(Shift.covariate(), self.losses)
         self.doubts += inputs.warnings
         return inputs.mutable_keys
 
     @cached_property
     def samples(self) -> Samples:
-        return read_samples(
-            self.source.frame, self.target, self.keys, None, MIN_PERMUTATIONS, self.random_state
-        )
+        samples = self.domains.samples(self.keys)
+        self.doubts += samples.doubts
+        return replace(samples, doubts=self.doubts)
 
-    def score(self, model: Any, *, target: bool) -> Losses:
-        """Score one sample. In the target all predictions are real, but only the `labelled` rows' losses."""
-        for_source, for_target = split_model(model)
-        if not target:
-            return self.source.score(for_source, **self.scoring)
-        predicts = callable(model) or hasattr(model, "predict") or hasattr(model, "predict_proba")
-        if for_target is model and not predicts and not is_name(model):
-            raise NotApplicable(
-                "This bound needs predictions for the target too. Pass the model, or the pair "
-                "(predictions for X, predictions for X_target)."
-            )
-        labels = self._target_labels
-        if labels is None:
-            assert self.losses.prediction is not None
-            labels = np.resize(np.array(self.losses.prediction.classes), self.target.n_rows)
-        return EvaluationSet(self.target, labels).score(for_target, **self.scoring)
-
-    @cached_property
+    @property
     def target_losses(self) -> Losses:
-        return self.score(self.model, target=True)
+        return self.domains.losses(self.loss, target=True)
 
     @property
     def labelled_losses(self) -> Floats:
@@ -116,9 +73,9 @@ class Problem:
         if prediction.kind != "values":
             return np.asarray(prediction.actual) - predicted_values(losses)
         labels = (
-            self.target.numbers(self._target_labels, "y_target")
+            self.domains.target.numbers(self.domains.target_labels, "y_target")
             if target
-            else self.source.frame.numbers(self.y, "y")
+            else self.domains.source.frame.numbers(self.domains.y, "y")
         )
         return labels - prediction.values
 
@@ -183,32 +140,8 @@ class Problem:
             delta=self.delta,
             labelled_risk=labelled_risk,
             details=details,
-            warnings=tuple(dict.fromkeys(self.doubts + self.samples.doubts)),
+            warnings=tuple(dict.fromkeys(self.doubts)),
         )
-
-    def _read_labels(self, y_target: Any, labelled: Any) -> tuple[Ints, Any]:
-        if y_target is None:
-            if labelled is not None:
-                raise InputError("labelled marks the target rows that have labels, so it needs y_target.")
-            return np.arange(0), None
-        if labelled is None:
-            self.target.vector(y_target, "y_target")
-            return np.arange(self.target.n_rows), y_target
-        mask = np.asarray(self.target.aligned(labelled, "labelled"))
-        if mask.dtype != bool or mask.ndim != 1 or not mask.any():
-            raise InputError("labelled must be True or False for each target row, and True for some.")
-        rows = np.flatnonzero(mask)
-        given = np.asarray(Frame(rows, "X_target[labelled]").vector(y_target, "y_target"))
-        # Scoring wants a label on every row, so the other rows borrow one. Their losses are never read.
-        labels = np.resize(given, self.target.n_rows)
-        labels[rows] = given
-        return rows, labels
-
-
-def split_model(model: Any) -> tuple[Any, Any]:
-    """Return what predicts for the source and what predicts for the target."""
-    is_pair = isinstance(model, tuple) and len(model) == 2 and all(np.ndim(part) for part in model)
-    return model if is_pair else (model, model)
 
 
 def hoeffding(n_rows: float, delta: float) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from stability.arrays import Floats
+from stability.bounds.domains import Domains
 from stability.bounds.problem import JOINT_ERROR, Problem, predicted_values
 from stability.bounds.result import Bound
 from stability.checks import check_number
@@ -62,10 +63,26 @@ def wasserstein(
     -------
     Bound
     """
+    domains = Domains(model, X, y, X_target, y_target, **options)
+    bound = wasserstein_bound(domains, lambda_, delta, loss, lipschitz, zeta, standardize, method)
+    warn(bound.warnings)
+    return bound
+
+
+def wasserstein_bound(
+    domains: Domains,
+    lambda_: float | None,
+    delta: float,
+    loss: Any,
+    lipschitz: float | None = None,
+    zeta: float = 1.0,
+    standardize: bool | None = None,
+    method: str = "auto",
+) -> Bound:
     check_number("zeta", zeta, 0, strict=True)
     if zeta >= math.sqrt(2):
         raise InputError(f"zeta must be below √2, not {zeta!r}.")
-    problem = Problem(model, X, y, X_target, y_target, lambda_, delta, loss or "absolute_error", **options)
+    problem = Problem(domains, lambda_, delta, loss or "absolute_error")
     problem.require_loss("Wasserstein", ["absolute_error"], NEEDS_SMOOTH_METRIC)
     problem.require_lambda(JOINT_ERROR)
     samples = problem.samples
@@ -83,9 +100,7 @@ def wasserstein(
     distance = transport.between(np.arange(samples.n_rows))
     sampling = math.sqrt(2 * math.log(3 / delta) / zeta) * (samples.n_source**-0.5 + samples.n_target**-0.5)
     details = {"distance": distance, "method": transport.method, "lipschitz": lipschitz}
-    bound = problem.bound("Wasserstein", _terms(problem, lipschitz, distance, sampling), details)
-    warn(bound.warnings)
-    return bound
+    return problem.bound("Wasserstein", _terms(problem, lipschitz, distance, sampling), details)
 
 
 def mmd(
@@ -122,7 +137,22 @@ def mmd(
     -------
     Bound
     """
-    problem = Problem(model, X, y, X_target, y_target, lambda_, delta, loss or "absolute_error", **options)
+    domains = Domains(model, X, y, X_target, y_target, **options)
+    bound = mmd_bound(domains, lambda_, delta, loss, norm, bandwidth, method)
+    warn(bound.warnings)
+    return bound
+
+
+def mmd_bound(
+    domains: Domains,
+    lambda_: float | None,
+    delta: float,
+    loss: Any,
+    norm: float | None = None,
+    bandwidth: float | None = None,
+    method: str = "auto",
+) -> Bound:
+    problem = Problem(domains, lambda_, delta, loss or "absolute_error")
     problem.require_loss("MMD", ["absolute_error"], NEEDS_SMOOTH_METRIC)
     problem.require_lambda(JOINT_ERROR)
     samples = problem.samples
@@ -156,9 +186,7 @@ def mmd(
         2 / math.sqrt(n) + 2 / math.sqrt(m) + math.sqrt(2 * (1 / n + 1 / m) * math.log(2 / (delta / 3)))
     )
     details = {"distance": distance, "bandwidth": kernel.bandwidth, "norm": norm}
-    bound = problem.bound("MMD", _terms(problem, norm, distance, sampling), details)
-    warn(bound.warnings)
-    return bound
+    return problem.bound("MMD", _terms(problem, norm, distance, sampling), details)
 
 
 def _terms(problem: Problem, constant: float, distance: float, sampling: float) -> dict[str, float]:

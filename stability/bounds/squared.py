@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from stability.arrays import Floats, Ints
-from stability.bounds.problem import JOINT_ERROR, NotApplicable, Problem
+from stability.bounds.domains import NotApplicable
+from stability.bounds.problem import JOINT_ERROR, Problem
 from stability.checks import check_number
 from stability.distances.geometry import BLOCK_ROWS, Geometry
 from stability.distances.moments import MAX_MOMENT_COORDINATES, moment_gaps

@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from stability.bounds.problem import NotApplicable, Problem, hoeffding
+from stability.bounds.domains import Domains, NotApplicable
+from stability.bounds.problem import Problem, hoeffding
 from stability.bounds.result import Bound
 from stability.distances.variation import measure_variation
 from stability.errors import warn
 from stability.nuisance.features import Encoder
 from stability.nuisance.regression import fit_regression
+
+LEARNING_ROWS = 30_000
 
 
 def total_variation(
@@ -43,7 +46,8 @@ def total_variation(
         Source rows that the model was not fitted on.
     X_target : frame or array
     y_target : labels, optional
-        The target's labels, from which λ is taken.
+        The target's labels, from which λ is taken. Unless the total variation is counted, it is learned
+        from at most 30,000 random rows of each domain.
     lambda_ : float, optional
         λ as an assumption of your own. This or `y_target` is needed.
     delta : float
@@ -61,7 +65,16 @@ def total_variation(
     -------
     Bound
     """
-    problem = Problem(model, X, y, X_target, y_target, lambda_, delta, loss, **options)
+    domains = Domains(model, X, y, X_target, y_target, **options)
+    bound = variation_bound(domains, lambda_, delta, loss, method)
+    warn(bound.warnings)
+    return bound
+
+
+def variation_bound(
+    domains: Domains, lambda_: float | None, delta: float, loss: Any, method: str = "auto"
+) -> Bound:
+    problem = Problem(domains, lambda_, delta, loss)
     losses = problem.losses
     span = losses.range[1] - losses.range[0]
     if not math.isfinite(span):
@@ -77,27 +90,34 @@ def total_variation(
         problem.uncertified.append("A classifier bounds the total variation only from below.")
     # Counting is biased up, by convexity, so only its deviation from its own mean is added (McDiarmid).
     deviation = hoeffding(samples.n_source * samples.n_target / samples.n_rows, delta / 2)
+    # Where the rows fall in a few cells, their means are cheap and every row sharpens them.
+    learning_rows = samples.n_rows if variation.method == "count" else LEARNING_ROWS
     terms = {
         "source_risk": losses.values.mean(),
         "source_sampling": problem.margin(losses.values, delta / 2),
         "distance": 2 * span * variation.estimate,
         "distance_sampling": 2 * span * deviation,
-        "lambda": _conditional_gap(problem) if lambda_ is None else lambda_,
+        "lambda": _conditional_gap(problem, learning_rows) if lambda_ is None else lambda_,
     }
-    bound = problem.bound(
+    return problem.bound(
         "Total variation", terms, {"distance": variation.estimate, "method": variation.method}
     )
-    warn(bound.warnings)
-    return bound
 
 
-def _conditional_gap(problem: Problem) -> float:
+def _conditional_gap(problem: Problem, most_rows: int) -> float:
+    """Estimate λ from up to `most_rows` random rows of each domain, taking labelled target rows first."""
     problem.uncertified.append("λ comes from a regression of the loss in each domain.")
     samples = problem.samples
-    features = Encoder.fit(samples.table).encode(samples.table)
-    losses = np.concatenate([problem.losses.values, problem.target_losses.values])
+    is_unlabelled = np.ones(samples.n_target, bool)
+    is_unlabelled[problem.labelled] = False
+    source = np.sort(samples.rng.permutation(samples.n_source)[:most_rows])
+    target = samples.rng.permutation(samples.n_target)
+    target = np.sort(target[np.argsort(is_unlabelled[target], kind="stable")[:most_rows]])
+    table = samples.table.take(np.concatenate([source, samples.n_source + target]))
+    features = Encoder.fit(table).encode(table)
+    losses = np.concatenate([problem.losses.values[source], problem.target_losses.values[target]])
     in_source, in_target = (
-        fit_regression(features, losses, rows, seed=problem.random_state).predict(features)
-        for rows in (np.arange(samples.n_source), samples.n_source + problem.labelled)
+        fit_regression(features, losses, rows, seed=problem.domains.random_state).predict(features)
+        for rows in (np.arange(len(source)), len(source) + np.flatnonzero(~is_unlabelled[target]))
     )
-    return float(min(side.mean() for side in np.split(np.abs(in_source - in_target), [samples.n_source])))
+    return float(min(side.mean() for side in np.split(np.abs(in_source - in_target), [len(source)])))

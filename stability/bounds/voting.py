@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from stability.arrays import Bools, Floats
+from stability.bounds.domains import Domains
 from stability.bounds.problem import Problem, binary_classes, votes
 from stability.bounds.result import Bound
 from stability.errors import InputError, warn
@@ -52,14 +53,27 @@ def pac_bayes(
     -------
     Bound
     """
-    if not isinstance(voters, list | tuple) or not voters:
-        raise InputError("voters must be a list of fitted classifiers, such as a forest's estimators_.")
+    domains = Domains(first_voter(voters), X, y, X_target, y_target, **options)
+    bound = pac_bayes_bound(domains, lambda_, delta, loss, voters, prior, posterior)
+    warn(bound.warnings)
+    return bound
+
+
+def pac_bayes_bound(
+    domains: Domains,
+    lambda_: float | None,
+    delta: float,
+    loss: Any,
+    voters: Sequence[Any],
+    prior: Any = None,
+    posterior: Any = None,
+) -> Bound:
     prior = shares(prior, len(voters), "prior")
     posterior = prior if posterior is None else shares(posterior, len(voters), "posterior")
     divergence = float(rel_entr(posterior, prior).sum())
     if math.isinf(divergence):
         raise InputError("The posterior gives weight to a voter that has none in the prior.")
-    problem = Problem(voters[0], X, y, X_target, y_target, lambda_, delta, loss or "zero_one", **options)
+    problem = Problem(domains, lambda_, delta, loss or "zero_one")
     problem.require_loss("PAC-Bayes", ["zero_one"], "it splits the voters' errors into shared and disputed")
     problem.require_lambda("the change between domains in the chance that two voters both err")
     problem.assumptions.append("The voters and the prior were chosen before these rows were seen.")
@@ -87,9 +101,14 @@ def pac_bayes(
         "kl": divergence,
         "majority_vote": 2 * float(sum(terms.values())),
     }
-    bound = problem.bound("PAC-Bayes", terms, details, loss="gibbs", labelled_losses=target_error)
-    warn(bound.warnings)
-    return bound
+    return problem.bound("PAC-Bayes", terms, details, loss="gibbs", labelled_losses=target_error)
+
+
+def first_voter(voters: Sequence[Any]) -> Any:
+    """Return the voter that stands as the model of the `Domains`."""
+    if not isinstance(voters, list | tuple) or not voters:
+        raise InputError("voters must be a list of fitted classifiers, such as a forest's estimators_.")
+    return voters[0]
 
 
 def shares(weights: Any, count: int, name: str) -> Floats:
@@ -108,8 +127,14 @@ def vote_share(
 ) -> tuple[Floats, Bools]:
     """Return the weight of the voters for the second class on each row, and whether it is the label."""
     classes = binary_classes(problem.losses, "PAC-Bayes")
-    share = np.zeros(problem.target.n_rows if target else problem.source.n_rows)
+    domains = problem.domains
+    share = np.zeros(domains.target.n_rows if target else domains.source.n_rows)
     for voter, weight in zip(voters, weights, strict=True):
-        predicted, actual = votes(problem.score(voter, target=target), classes)
+        losses = (
+            domains.losses(problem.loss, target=target)
+            if voter is domains.model
+            else domains.score(voter, problem.loss, target=target)
+        )
+        predicted, actual = votes(losses, classes)
         share += weight * predicted
     return share.clip(0, 1), actual

@@ -191,3 +191,16 @@ def test_labels_that_refute_the_given_lambda_raise_a_warning():
 def test_certificates_hold(design):
     runs = [row for run in range(5) for row in certificates(design, 300, 0.05, run)]
     assert all(row["certificate"] and row["slack"] >= 0 for row in runs)
+
+
+def test_lambda_from_a_part_of_the_rows_uses_every_labelled_one(monkeypatch):
+    monkeypatch.setattr("stability.bounds.variation.LEARNING_ROWS", 500)
+    rng = np.random.default_rng(0)
+    source, target = rng.normal(size=(2, 4000, 2))
+    labelled = np.arange(4000) % 10 == 0
+    labels, target_labels = rng.random(4000) < 0.1, rng.random(400) < 0.6
+    never = np.zeros(4000, bool)
+    bound = bounds.total_variation(
+        (never, never), source, labels, target, y_target=target_labels, labelled=labelled
+    )
+    assert bound.terms["lambda"] == pytest.approx(0.5, abs=0.07)

@@ -61,3 +61,16 @@ def test_the_dict_names_no_category_that_only_the_target_has():
     assert any("does not cover" in doubt for doubt in table.warnings)
     assert "target_risk" in table.to_dict()["warnings"][-1]
     assert "secret" not in json.dumps(table.to_dict())
+
+
+def test_sharing_the_rows_changes_no_bound_and_spares_the_model():
+    calls = []
+
+    def model(rows):
+        calls.append(len(rows))
+        return MODEL.predict_proba(rows)
+
+    table = st.bounds.table(model, X, y, X_target, y_target=y_target)
+    assert calls.count(len(X_target)) <= 4
+    for name, bound in table.bounds.items():
+        assert bound == getattr(st.bounds, name)(model, X, y, X_target, y_target=y_target, loss=bound.loss)
