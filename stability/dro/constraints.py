@@ -11,6 +11,7 @@ import numpy as np
 
 from stability.arrays import Floats
 from stability.checks import check_number
+from stability.dro.prices import search_prices
 from stability.errors import InputError
 from stability.sets import UncertaintySet
 from stability.sets.convex import maximise, weight_variable
@@ -69,32 +70,40 @@ def constrained_weights(
     """
     means = columns @ masses
     limits = np.array([each.limits(mean) for each, mean in zip(constraints, means, strict=True)])
-    # Values of order 1, and counts in place of masses, keep the solver accurate at any scale.
+    # Values of order 1 keep the solvers accurate at any scale.
     spreads = np.ptp(columns, axis=1)
     spreads = np.where(spreads > 0, spreads, np.maximum(np.abs(means), 1))
     standard = (columns - means[:, None]) / spreads[:, None]
     limits = (limits - means[:, None]) / spreads[:, None]
-    unit, count = float(np.ptp(values)) or 1.0, len(values)
-    counts = masses * count
+    unit = float(np.ptp(values)) or 1.0
+    problem = ((values - values.min()) / unit, masses, within.with_sizes(size), standard, limits)
+    weights, prices = search_prices(*problem) or _solve_conic(*problem)
+    binding = np.where(prices > 0, limits[:, 1], np.where(prices < 0, limits[:, 0], 0))
+    return weights, unit * prices / spreads, unit * (prices @ standard - prices @ binding)
 
+
+def _solve_conic(
+    values: Floats, masses: Floats, within: UncertaintySet, columns: Floats, limits: Floats
+) -> tuple[Floats, Floats]:
+    """Solve for every weight. This takes any set, and is what proves constraints infeasible."""
+    count = len(values)
+    counts = masses * count  # Coefficients near 1 keep the solver accurate.
     weights = weight_variable(count)
     sides = []
     for index, (low, high) in enumerate(limits):
-        shifted = (counts * standard[index]) @ weights
+        shifted = (counts * columns[index]) @ weights
         if low == high:
-            sides.append((index, 1, high, shifted == high * count))
+            sides.append((index, 1, shifted == high * count))
         else:
             both = [(1, high), (-1, low)]
-            sides += [(index, s, end, s * shifted <= s * end * count) for s, end in both if np.isfinite(end)]
+            sides += [(index, s, s * shifted <= s * end * count) for s, end in both if np.isfinite(end)]
     # The divergence of a set of size zero has no interior, which the solver needs.
-    is_point = size == 0 and within.kind != "divergence"
-    inside = weights == 1 if is_point else within.convex_excess(weights, counts, size) <= 0
+    is_point = within.size == 0 and within.kind != "divergence"
+    inside = weights == 1 if is_point else within.convex_excess(weights, counts, within.size) <= 0
     kept = [counts @ weights == count, inside, *(side[-1] for side in sides)]
-    maximise((counts * values / unit) @ weights, kept)
+    maximise((counts * (values - 1)) @ weights, kept)
 
-    prices, charges = np.zeros(len(columns)), np.zeros(count)
-    for index, sign, end, side in sides:
-        price = sign * unit * float(side.dual_value)
-        prices[index] += price / spreads[index]
-        charges += price * (standard[index] - end)
-    return np.maximum(weights.value, 0), prices, charges
+    prices = np.zeros(len(columns))
+    for index, sign, side in sides:
+        prices[index] += sign * float(side.dual_value)
+    return np.maximum(weights.value, 0), prices

@@ -36,7 +36,7 @@ def minimise(objective: Objective, tolerance: float, max_steps: int) -> Minimum:
     if objective.l2 == 0 and not isinstance(objective.loss, SquaredError):
         # Separable classes have no minimiser. A loss this low leaves no row on the wrong side.
         negligible = value * min(1e-4, 0.01 * objective.masses.min())
-    descend = _newton if parameters.size <= MOST_DENSE else _quasi_newton
+    descend = newton if parameters.size <= MOST_DENSE else _quasi_newton
     steps, share, gap, converged = 0, _FIRST_WIDTH, 0.0, value == 0
     while not converged and steps < max_steps and share > _NARROWEST:
         point, taken, stationary = descend(
@@ -59,12 +59,13 @@ def minimise(objective: Objective, tolerance: float, max_steps: int) -> Minimum:
     return Minimum(parameters, value, steps, converged, value <= negligible)
 
 
-def _newton(
+def newton(
     objective: Objective, start: Floats, width: float, negligible: float, max_steps: int
 ) -> tuple[Point, int, bool]:
+    """Descend at one width. Return the last point, the steps taken, and whether it is stationary."""
     point = objective.at(start, width)
     for count in range(1, max_steps + 1):
-        if point.loss.values.max() + point.penalty <= negligible:
+        if point.value <= 0 or point.loss.values.max() + point.penalty <= negligible:
             return point, count, True
         gradient = objective.gradient(point)
         curvatures, axes = np.linalg.eigh(objective.hessian(point))

@@ -159,3 +159,20 @@ def test_finite_sample_bound():
     for n, within in [(100, st.KL(1)), (100, st.ChiSquare(0)), (2, st.ChiSquare(1))]:
         with pytest.raises(st.InputError):
             finite_sample_bound(n, within, max_loss=1)
+
+
+@pytest.mark.parametrize("within", SETS[:-1], ids=repr)
+@pytest.mark.parametrize("limits", [{}, {"low": -0.02, "high": 0.02}, {"low": -5}], ids=str)
+def test_the_search_for_prices_agrees_with_the_conic_solver(monkeypatch, within, limits):
+    rng = np.random.default_rng(0)
+    first, second, noise = rng.normal(size=(3, 200))
+    constraints = [MeanConstraint(first, **limits), MeanConstraint(second, low=0.05)]
+    problem = (np.tanh(first - second + noise), within, rng.random(200))
+    with monkeypatch.context() as patch:
+        patch.delattr("stability.dro.constraints._solve_conic")
+        found = worst_case(*problem, constraints=constraints)
+    monkeypatch.setattr("stability.dro.constraints.search_prices", lambda *_: None)
+    conic = worst_case(*problem, constraints=constraints)
+    assert found.risk == pytest.approx(conic.risk, abs=1e-6)
+    assert found.constraint_multipliers == pytest.approx(conic.constraint_multipliers, abs=1e-3)
+    assert np.average(found.weights * second, weights=problem[2]) >= 0.05 - 1e-7
