@@ -41,7 +41,8 @@ class Design:
             X = X.toarray() if sparse.issparse(X) else X
             # Going by the first row makes a constant column exactly zero.
             centre = X[0] * fit_intercept
-            centred = X - centre
+            matrix = np.empty((len(X), X.shape[1] + 1), order="F")
+            centred = np.subtract(X, centre, out=matrix[:, :-1])
             if fit_intercept:
                 means = masses @ centred
                 centred -= means
@@ -51,10 +52,10 @@ class Design:
             else:
                 variances = np.einsum("i,ij,ij->j", masses, centred, centred)
                 basis = sparse.diags_array(1 / _nonzero(np.sqrt(variances + l2)))
-            matrix = np.empty((len(X), basis.shape[1] + 1), order="F")
-            matrix[:, -1] = fit_intercept
+            matrix = matrix[:, : basis.shape[1] + 1]  # Each block overwrites the rows that it came from.
             for rows in row_blocks(len(X)):
                 matrix[rows, :-1] = (basis.T @ centred[rows].T).T
+            matrix[:, -1] = fit_intercept
         no_effect = np.zeros((X.shape[1], 1))
         to_coef = np.hstack([basis, no_effect]) if narrow else sparse.hstack([basis, no_effect], format="csr")
         return cls(matrix, to_coef, np.append(-(centre @ basis), float(fit_intercept)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from stability.arrays import Floats
+from stability.dro.design import row_blocks
 from stability.dro.margin_losses import LogLoss
 from stability.dro.objective import Objective, Point
 from stability.dro.smoothing import Response, SmoothRisk, tilt_of
@@ -12,33 +13,42 @@ from stability.errors import InputError
 from stability.sets import PowerBall
 
 
-def row_influence(objective: Objective, parameters: Floats) -> tuple[Floats, Floats]:
-    """Return how each row moves the flat parameters, and the worst case's weights."""
-    within, masses = objective.within, objective.masses
+def row_influence(objective: Objective, parameters: Floats, to_reported: Floats) -> tuple[Floats, Floats]:
+    """Return how each row moves `to_reported @ parameters`, and the worst case's weights.
+
+    The first has a line for each reported number, by output and then by term, and a column for each row.
+    """
+    within, masses, outputs = objective.within, objective.masses, objective.shape[1]
     loss = objective.loss.expand(objective.design.matrix @ parameters)
     tilt = tilt_of(loss.values, masses, within)
     weights = tilt.weights[0]
-    gradients = objective.by_parameter(loss.slopes, slice(None))
-    scores = weights[:, None] * gradients
     responses: tuple[Response, ...] = ()
     if within.size > 0 and isinstance(within, PowerBall):
         if tilt.multiplier == 0:
             raise InputError(f"Within {within} the worst case is the largest loss alone. Use a smaller set.")
         responses = (Response(masses * within.sensitivity(weights) / tilt.multiplier, binding=True),)
-        # A row also moves η and λ, through the sum of the weights and through the budget.
         trend = objective.trend(loss, responses[0])
-        spent = tilt.multiplier * within.excess(weights, within.size)
-        scores -= np.outer(weights - 1, trend.mean_gradient)
-        scores -= np.outer(spent + (tilt.thresholds[0] - trend.mean_loss) * (weights - 1), trend.slope)
     point = Point(parameters, loss, SmoothRisk(0.0, weights, responses), 0.0)
     inverse = _inverse(objective, objective.hessian(point))
+    by_output = inverse.reshape(-1, outputs, len(inverse)).transpose(1, 0, 2)
+    to_influence = -(to_reported @ by_output).reshape(-1, len(inverse))
+    mean_score = objective.summed_gradients(loss, masses * weights)
 
-    leverage = weights * _own_curvature(objective, point, inverse) * masses
-    for response in responses:
-        moved = gradients - trend.mean_gradient - np.outer(loss.values - trend.mean_loss, trend.slope)
-        leverage += response.rates * ((moved @ inverse) * moved).sum(axis=1)
-    scores -= masses @ scores
-    return -scores @ inverse / np.maximum(1 - leverage, 0.05)[:, None], weights
+    influence = np.empty((len(to_influence), len(masses)))
+    for rows in row_blocks(len(masses)):
+        gradients, weight = objective.by_parameter(loss.slopes, rows).T, weights[rows]
+        scores = weight * gradients - mean_score[:, None]
+        leverage = weight * masses[rows] * _own_curvature(objective, point, inverse, rows)
+        for response in responses:
+            # A row also moves η and λ, through the sum of the weights and through the budget.
+            spent = tilt.multiplier * within.excess(weight, within.size)
+            scores -= np.outer(trend.mean_gradient, weight - 1)
+            scores -= np.outer(trend.slope, spent + (tilt.thresholds[0] - trend.mean_loss) * (weight - 1))
+            moved = gradients - trend.mean_gradient[:, None]
+            moved -= np.outer(trend.slope, loss.values[rows] - trend.mean_loss)
+            leverage += response.rates[rows] * _quadratic_forms(inverse, moved)
+        influence[:, rows] = to_influence @ scores / np.maximum(1 - leverage, 0.05)
+    return influence, weights
 
 
 def _inverse(objective: Objective, hessian: Floats) -> Floats:
@@ -56,14 +66,17 @@ def _inverse(objective: Objective, hessian: Floats) -> Floats:
     return free @ np.linalg.solve(reduced, free.T)
 
 
-def _own_curvature(objective: Objective, point: Point, inverse: Floats) -> Floats:
+def _own_curvature(objective: Objective, point: Point, inverse: Floats, rows: slice) -> Floats:
     """Return the trace of `inverse` times the Hessian of each row's loss."""
-    features, outputs = objective.design.matrix, objective.shape[1]
+    features, outputs = objective.design.matrix[rows], objective.shape[1]
     traces = np.zeros(len(features))
     for output in range(outputs):
         block = inverse[output::outputs, output::outputs]
-        traces += point.loss.curvatures[:, output] * ((features @ block) * features).sum(axis=1)
+        traces += point.loss.curvatures[rows, output] * _quadratic_forms(block, features.T)
     if point.loss.coupling is not None:
-        coupled = objective.by_parameter(point.loss.coupling, slice(None))
-        traces -= ((coupled @ inverse) * coupled).sum(axis=1)
+        traces -= _quadratic_forms(inverse, objective.by_parameter(point.loss.coupling, rows).T)
     return traces
+
+
+def _quadratic_forms(matrix: Floats, columns: Floats) -> Floats:
+    return np.einsum("ij,ij->j", matrix @ columns, columns)

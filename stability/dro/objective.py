@@ -82,9 +82,9 @@ class Objective:
     def gradient(self, point: Point) -> Floats:
         to_coef = self.design.to_coef
         shrinkage = self.l2 * (to_coef.T @ (to_coef @ point.parameters)).ravel()
-        return self._summed_gradients(point.loss, self.masses * point.risk.weights) + shrinkage
+        return self.summed_gradients(point.loss, self.masses * point.risk.weights) + shrinkage
 
-    def _summed_gradients(self, loss: Expansion, weights: Floats) -> Floats:
+    def summed_gradients(self, loss: Expansion, weights: Floats) -> Floats:
         return (self.design.matrix.T @ (weights[:, None] * loss.slopes)).ravel()
 
     def by_parameter(self, by_output: Floats, rows: slice) -> Floats:
@@ -99,10 +99,10 @@ class Objective:
         mean_loss = float(shares @ loss.values)
         leaning = shares * (loss.values - mean_loss)
         variance = leaning @ (loss.values - mean_loss)
-        mean_gradient = self._summed_gradients(loss, shares)
+        mean_gradient = self.summed_gradients(loss, shares)
         slope = np.zeros_like(mean_gradient)
         if response.binding and variance > 0:
-            slope = self._summed_gradients(loss, leaning / variance)
+            slope = self.summed_gradients(loss, leaning / variance)
         explained = np.sqrt(response.rates.sum()) * np.array([mean_gradient, abs(variance) ** 0.5 * slope])
         return GradientTrend(mean_gradient, mean_loss, slope, explained)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from scipy.special import stdtrit
 from sklearn.utils.validation import check_is_fitted
 
 from stability.arrays import Floats, Ints
-from stability.dro.design import MOST_DENSE
+from stability.dro.design import MOST_DENSE, row_blocks
 from stability.dro.influence import row_influence
 from stability.dro.linear import RobustLinearRegression, RobustLogisticRegression
 from stability.dro.objective import Objective
@@ -115,22 +117,19 @@ def coefficient_intervals(
     ):
         raise InputError("X, y and sample_weight must be the very rows that the model was fitted on.")
 
-    influence, weights = row_influence(objective, parameters)
-    outputs = parameters.shape[1]
-    # Parameters run by column and then by output; the result runs by output and then by column.
-    by_output = influence.reshape(len(influence), -1, outputs).transpose(2, 1, 0)
-    scores = (to_reported @ by_output).reshape(-1, len(influence))
-    moments = Moments.of(scores, rows.weight, rows.groups)
+    scores, weights = row_influence(objective, parameters, to_reported)
+    moments = _moments(scores, rows.weight, rows.groups)
     if moments.units <= 1 + 1e-9:
         raise InputError("An interval needs at least two groups.")
     reported[-1] += offset
     estimate = reported[: len(to_reported)].T.ravel()
-    quantiles = stdtrit(_freedom(scores * objective.masses, rows.groups), (1 + confidence_level) / 2)
+    freedom = [_freedom(line * objective.masses, rows.groups) for line in scores]
+    quantiles = stdtrit(freedom, (1 + confidence_level) / 2)
     stretch = np.maximum(quantiles / critical_value([moments], confidence_level), 1)
     below, above = margins([moments], confidence_level)
     low, high = estimate - stretch * below, estimate + stretch * above
     doubts = warn(_doubts(objective, weights))
-    names = _names(model, outputs)
+    names = _names(model, parameters.shape[1])
     return CoefficientIntervals(
         names, estimate, moments.std_error, low, high, moments.covariance, confidence_level, doubts
     )
@@ -162,11 +161,17 @@ def _check_model(model: Any) -> None:
         raise InputError(f"This fit has no intervals. {model.warnings_[0]}")
 
 
-def _freedom(terms: Floats, groups: Ints | None) -> Floats:
+def _moments(scores: Floats, weight: Floats, groups: Ints | None) -> Moments:
+    if groups is not None:  # A group may span blocks.
+        return Moments.of(scores, weight, groups)
+    return reduce(add, (Moments.of(scores[:, rows], weight[rows]) for rows in row_blocks(len(weight))))
+
+
+def _freedom(terms: Floats, groups: Ints | None) -> float:
     """Return Satterthwaite's degrees of freedom, which are few where a few rows make up a variance."""
-    squares = np.square(terms if groups is None else [np.bincount(groups, line) for line in terms])
-    shares = squares / squares.sum(axis=1, keepdims=True).clip(1e-300)
-    return 1 / np.square(shares).sum(axis=1).clip(1e-12)
+    shares = np.square(terms if groups is None else np.bincount(groups, terms))
+    shares /= max(shares.sum(), 1e-300)
+    return 1 / max(float(shares @ shares), 1e-12)
 
 
 def _doubts(objective: Objective, weights: Floats) -> list[str]:

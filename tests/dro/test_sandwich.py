@@ -78,3 +78,14 @@ def test_refuses_where_there_is_no_normal_limit(model, features, y, message):
 def test_refuses_other_rows():
     with pytest.raises(st.InputError, match="very rows"):
         coefficient_intervals(RobustLinearRegression().fit(X, VALUE), X[1:], VALUE[1:])
+
+
+def test_blocks_of_rows_change_nothing(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(500, 2)), rng.integers(3, size=500), rng.random(500)
+    rows[0][:, 0] += rows[1]
+    model = RobustLogisticRegression().fit(*rows)
+    whole = coefficient_intervals(model, *rows)
+    monkeypatch.setattr("stability.dro.design._BLOCK_ROWS", 64)
+    pieces = coefficient_intervals(model, *rows)
+    np.testing.assert_allclose([pieces.low, pieces.high], [whole.low, whole.high], rtol=1e-8)
