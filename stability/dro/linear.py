@@ -17,11 +17,11 @@ from stability.dro.estimator import (
     ProbabilityClassifier,
     RobustEstimator,
     TrainingRows,
-    as_input_errors,
 )
 from stability.dro.margin_losses import Hinge, LogLoss, MarginLoss, SquaredError, SquaredHinge
 from stability.dro.minimise import Minimum, minimise
 from stability.dro.objective import Objective
+from stability.dro.text_columns import reading_numbers
 from stability.errors import warn
 from stability.sets import UncertaintySet
 
@@ -49,7 +49,7 @@ class RobustLinearModel(RobustEstimator):
 
     def _checked(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, Any]:
         several = not is_classifier(self)
-        with as_input_errors():
+        with reading_numbers(X):
             return validate_data(
                 self, X, y, reset=reset, accept_sparse="csr", dtype=np.float64, multi_output=several
             )
@@ -108,8 +108,8 @@ class RobustLinearModel(RobustEstimator):
 
     def _margins(self, X: Any) -> Floats:
         check_is_fitted(self)
-        with as_input_errors():
-            X = validate_data(self, X, reset=False, accept_sparse="csr")
+        with reading_numbers(X):
+            X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=[np.float64, np.float32])
         return X @ self.coef_.T + self.intercept_
 
 

@@ -1,5 +1,8 @@
 import cvxpy as cp
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
@@ -164,3 +167,22 @@ def test_says_when_it_did_not_converge_or_cannot():
 def test_bad_input_names_the_cause(settings, y, message):
     with pytest.raises(st.InputError, match=message):
         RobustLinearSVC(**settings).fit(X, y)
+
+
+@pytest.mark.parametrize("model", [RobustLinearRegression, RobustLogisticRegression, RobustLinearSVC])
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_text_column_is_named_and_none_of_its_cells(model, table):
+    numbers, labels = {"age": [1.0, 2, 3, 4], "ward": [0, 1, 1, 0]}, [0, 1, 0, 1]
+    words = table(numbers | {"ward": ["secret", "east", "east", None]})
+    with pytest.raises(st.InputError, match=r": 'ward'\. Encode") as caught:
+        model().fit(words, labels)
+    assert "secret" not in str(caught.value)
+    with pytest.raises(st.InputError, match=r": 'ward'\. Encode"):
+        model(st.KL(0), l2=0.1).fit(table(numbers), labels).predict(words)
+
+
+def test_dates_and_an_array_s_text_are_named_too():
+    dated = pd.DataFrame({"age": [1.0, 2], "day": pd.to_datetime(["2020-01-01", "2020-01-02"])})
+    for X, name in [(dated, "'day'"), (np.array([[1, "a"], [2, "b"]], object), "1")]:
+        with pytest.raises(st.InputError, match=f": {name}. Encode"):
+            RobustLinearRegression().fit(X, [0, 1])
