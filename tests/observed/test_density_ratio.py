@@ -15,6 +15,7 @@ from stability.nuisance.features import Encoder
 from stability.nuisance.ratio import flexible
 from stability.nuisance.ratio.cross_fit import split
 from stability.nuisance.ratio.discriminant import cross_fit_discriminant
+from stability.nuisance.ratio.pocket import pocket_edge
 from stability.nuisance.ratio.samples import Learning, Samples
 from stability.nuisance.regression import fit_regression
 from stability.parallel import Workers
@@ -199,3 +200,9 @@ def test_a_row_has_no_part_in_its_own_linear_score():
     own = next(fold.held for fold in folds if 0 in fold.held)
     np.testing.assert_allclose(scores[0][own], scores[1][own], atol=1e-9)
     assert np.abs(scores[0] - scores[1]).max() > 0.05
+
+
+def test_a_few_large_groups_at_the_top_are_no_pocket():
+    score = np.concatenate([np.linspace(-1, 0.5, 1_000), np.linspace(-1, 0.5, 900), np.ones(100)])
+    rows, clusters = Samples(1_000, np.ones(2_000)), Samples(1_000, np.ones(2_000), np.arange(2_000) // 50)
+    assert [pocket_edge(score, samples, np.array([0.5])) for samples in (rows, clusters)] == [0.5, np.inf]

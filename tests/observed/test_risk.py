@@ -229,3 +229,18 @@ def test_several_risks_on_one_ratio_are_those_of_separate_calls(patients, never)
         st.target_risk(model, X, y, X_target, shift, **scoring, **options) for model, y, scoring in scored
     ]
     assert target_risks(scored, X, X_target, shift, **options) == apart
+
+
+def test_a_pocket_with_no_source_rows_widens_the_interval(never):
+    def in_pocket(X):
+        return (np.abs(X[:, :2] - 0.3) < 0.35).all(axis=1) & (X[:, 2] > 0)
+
+    unknown = []
+    for seed in range(3):
+        X, X_target = np.random.default_rng(seed).uniform(-1, 1, size=(2, 5_000, 4))
+        X = X[~in_pocket(X)]
+        with pytest.warns(st.StabilityWarning) as doubts:
+            unknown.append(st.target_risk(never, X, np.arange(len(X)) % 10 == 0, X_target).unknown)
+        assert "columns combine" in str(doubts[0].message)
+    # The pocket holds 6% of the target, of which the classifier blurs the margin.
+    assert 0.02 < min(unknown) <= max(unknown) < 0.07

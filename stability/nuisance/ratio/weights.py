@@ -12,6 +12,7 @@ from stability.arrays import Bools, Floats
 from stability.inputs.table import Table
 from stability.nuisance.ratio.classifier import DomainClassifier, fit_classifier
 from stability.nuisance.ratio.overlap import Overlap, in_gaps
+from stability.nuisance.ratio.pocket import pocket_edge
 from stability.nuisance.ratio.samples import Learning, Samples, effective_size
 from stability.nuisance.ratio.tails import Ranking, weight_cap
 
@@ -146,11 +147,12 @@ def widening(unknown: float, cap: float, loss_range: tuple[float, float]) -> str
 def fit_ratio(table: Table, samples: Samples, learning: Learning) -> Ratio:
     """Learn the ratio on these columns, whose rows are the source's and then the target's."""
     overlap = Overlap.of(table, samples, learning.n_jobs)
-    classifier = fit_classifier(table, samples.without(overlap.rows), learning)
-    counted = (samples.weight > 0) & ~overlap.rows
+    counted = samples.without(overlap.rows)
+    classifier = fit_classifier(table, counted, learning)
     ranking = Ranking.of(
-        *(classifier.log_ratio[side][counted[side]] for side in (samples.source, samples.target))
+        *(classifier.log_ratio[side][counted.weight[side] > 0] for side in (samples.source, samples.target))
     )
-    end = ranking.end(_STRAY_SOURCE_ROWS)
+    edges = ranking.source[[-1 - rank for rank in _STRAY_SOURCE_ROWS if rank < len(ranking.source)]]
+    end = min(ranking.end(_STRAY_SOURCE_ROWS), pocket_edge(classifier.log_ratio, counted, edges))
     outside = overlap.rows | (classifier.log_ratio > end)
     return Ratio(samples, classifier, overlap, outside, ranking.up_to(end).has_heavy_tail())
