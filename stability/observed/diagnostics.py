@@ -17,6 +17,7 @@ from stability.plain import plain
 _TOLERATED_IMBALANCE = 0.1
 
 POOR_RATIO = "The classifier may have missed a part of the shift."
+MORE_THAN_LABEL_SHIFT = "A change of class shares does not explain that, so this is more than a label shift."
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from stability.inputs.target import read_target, refuse_extra_columns, stacked_c
 from stability.nuisance.ratio.conditional import conditional_log_ratio
 from stability.nuisance.ratio.samples import Learning, Samples
 from stability.nuisance.ratio.weights import HEAVY_TAIL, fit_ratio
+from stability.observed.diagnostics import MORE_THAN_LABEL_SHIFT, WeightDiagnostics
 from stability.observed.label_shift import ClassShares, class_codes, learned_scores
 from stability.observed.problem import input_columns, needs_labels
 from stability.observed.results import ShiftSize
@@ -45,7 +46,8 @@ def shift_size(
 
     With L = Q(W | Z) / P(W | Z), α is 1 − 1/q for q the `share` quantile of L in the target, KL is
     E[L log L] and χ² is E[(L − 1)²]. A change in P(Z) does not count. A classifier can miss a part of
-    a shift, so in small samples the sizes tend to be too low.
+    a shift, so in small samples the sizes tend to be too low. Where L is level at its top, noise in L
+    makes α too high instead.
 
     Parameters
     ----------
@@ -81,18 +83,30 @@ def shift_size(
     if (shift.is_joint and y is None) or not needs_labels(shift, columns, target):
         sizes, uncovered, doubts = _column_sizes(source, target, columns, samples, learning, share)
     else:
-        classes = class_codes(columns.mutable.columns[0], samples)
-        scores = learned_scores(input_columns(source, target, None), classes, samples, learning)
-        shares = ClassShares.estimate(classes, scores, samples)
-        ratio, mass = shares.ratio[shares.ratio > 0], (shares.ratio * shares.source)[shares.ratio > 0]
-        sizes, uncovered, doubts = (
-            (_alpha(ratio, mass, share), mass @ np.log(ratio), mass @ ratio - 1),
-            0.0,
-            [],
-        )
+        sizes, doubts = _class_sizes(source, target, columns, samples, learning, share)
+        uncovered = 0.0
     alpha, kl, chi_square = (max(float(size), 0.0) for size in sizes)
     names = columns.mutable_names, columns.immutable_names
     return ShiftSize(alpha, kl, chi_square, share, uncovered, *names, warn([*columns.warnings, *doubts]))
+
+
+def _class_sizes(
+    source: EvaluationSet,
+    target: EvaluationSet,
+    columns: ShiftColumns,
+    samples: Samples,
+    learning: Learning,
+    share: float,
+) -> tuple[tuple[float, float, float], list[str]]:
+    classes, inputs = class_codes(columns.mutable.columns[0], samples), input_columns(source, target, None)
+    shares = ClassShares.estimate(classes, learned_scores(inputs, classes, samples, learning), samples)
+    nowhere = np.zeros(len(samples), bool)
+    diagnostics = WeightDiagnostics.of(
+        shares.ratio[classes], inputs, samples, nowhere, False, learning.n_jobs
+    )
+    ratio, mass = shares.ratio[shares.ratio > 0], (shares.ratio * shares.source)[shares.ratio > 0]
+    sizes = _alpha(ratio, mass, share), float(mass @ np.log(ratio)), float(mass @ ratio) - 1
+    return sizes, diagnostics.imbalance_doubts(samples, MORE_THAN_LABEL_SHIFT)
 
 
 def _column_sizes(

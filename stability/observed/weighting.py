@@ -15,7 +15,7 @@ from stability.inputs.table import Table
 from stability.nuisance.ratio.overlap import Overlap
 from stability.nuisance.ratio.tails import tail_shape, weight_cap
 from stability.nuisance.ratio.weights import HEAVY_TAIL, Ratio, Reweighting
-from stability.observed.diagnostics import POOR_RATIO, WeightDiagnostics
+from stability.observed.diagnostics import MORE_THAN_LABEL_SHIFT, POOR_RATIO, WeightDiagnostics
 from stability.observed.label_shift import ClassShares, class_codes, learned_scores
 from stability.observed.problem import Problem, as_table, input_columns
 from stability.observed.scores import Scores
@@ -123,7 +123,7 @@ def with_class_shares(problem: Problem) -> Transfer:
     scores = replace(scores, guess=mean * scores.unknown)
     diagnostics = _diagnose(problem, weights, table, overlap.rows, False)
     doubts = overlap.doubts(overlap.rows, samples) + diagnostics.imbalance_doubts(
-        samples, "A change of class shares does not explain that, so this is more than a label shift."
+        samples, MORE_THAN_LABEL_SHIFT
     )
     return Transfer(scores, "label_shift", "confusion matrix", weights, diagnostics, doubts, point=mean)
 

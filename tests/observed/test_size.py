@@ -106,3 +106,9 @@ def test_a_sites_own_weights_count_in_its_risk(two_values, never):
     curve, sites = st.evaluate(never, X, y, st.Shift("x")), {"a": (X_site, y_site)}
     (site,) = st.observed.locate_sites(curve, never, X, y, st.Shift("x"), sites, sample_weight_target="w")
     assert site.risk == pytest.approx(np.average(y_site, weights=X_site.w))
+
+
+def test_inputs_that_a_label_shift_cannot_explain_are_named(patients):
+    (X, y), (X_target, _) = patients(2_000), patients(2_000, seed=1)
+    with pytest.warns(st.StabilityWarning, match="'lab' still differs.*more than a label shift"):
+        st.shift_size(X, X_target.assign(lab=X_target.lab + 1), st.Shift.label(), y)
