@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from stability.arrays import Floats
-from stability.dro.design import row_blocks
 from stability.dro.margin_losses import LogLoss
 from stability.dro.objective import Objective, Point
 from stability.dro.smoothing import Response, SmoothRisk, tilt_of
 from stability.errors import InputError
 from stability.sets import PowerBall
 
+Influence = Callable[[slice], Floats]
 
-def row_influence(objective: Objective, parameters: Floats, to_reported: Floats) -> tuple[Floats, Floats]:
-    """Return how each row moves `to_reported @ parameters`, and the worst case's weights.
 
-    The first has a line for each reported number, by output and then by term, and a column for each row.
+def row_influence(objective: Objective, parameters: Floats, to_reported: Floats) -> tuple[Influence, Floats]:
+    """Return a function that gives how some rows move `to_reported @ parameters`, and the worst weights.
+
+    Its result has a line for each reported number, by output and then by term, and a column for each row.
     """
     within, masses, outputs = objective.within, objective.masses, objective.shape[1]
     loss = objective.loss.expand(objective.design.matrix @ parameters)
@@ -34,8 +37,7 @@ def row_influence(objective: Objective, parameters: Floats, to_reported: Floats)
     to_influence = -(to_reported @ by_output).reshape(-1, len(inverse))
     mean_score = objective.summed_gradients(loss, masses * weights)
 
-    influence = np.empty((len(to_influence), len(masses)))
-    for rows in row_blocks(len(masses)):
+    def influence(rows: slice) -> Floats:
         gradients, weight = objective.by_parameter(loss.slopes, rows).T, weights[rows]
         scores = weight * gradients - mean_score[:, None]
         leverage = weight * masses[rows] * _own_curvature(objective, point, inverse, rows)
@@ -47,7 +49,8 @@ def row_influence(objective: Objective, parameters: Floats, to_reported: Floats)
             moved = gradients - trend.mean_gradient[:, None]
             moved -= np.outer(trend.slope, loss.values[rows] - trend.mean_loss)
             leverage += response.rates[rows] * _quadratic_forms(inverse, moved)
-        influence[:, rows] = to_influence @ scores / np.maximum(1 - leverage, 0.05)
+        return to_influence @ scores / np.maximum(1 - leverage, 0.05)
+
     return influence, weights
 
 

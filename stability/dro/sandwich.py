@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -14,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stability.arrays import Floats, Ints
 from stability.dro.design import MOST_DENSE, row_blocks
-from stability.dro.influence import row_influence
+from stability.dro.influence import Influence, row_influence
 from stability.dro.linear import RobustLinearRegression, RobustLogisticRegression
 from stability.dro.objective import Objective
 from stability.errors import InputError, warn
@@ -117,13 +118,12 @@ def coefficient_intervals(
     ):
         raise InputError("X, y and sample_weight must be the very rows that the model was fitted on.")
 
-    scores, weights = row_influence(objective, parameters, to_reported)
-    moments = _moments(scores, rows.weight, rows.groups)
+    influence, weights = row_influence(objective, parameters, to_reported)
+    moments, freedom = _summarise(influence, objective.masses, rows.groups)
     if moments.units <= 1 + 1e-9:
         raise InputError("An interval needs at least two groups.")
     reported[-1] += offset
     estimate = reported[: len(to_reported)].T.ravel()
-    freedom = [_freedom(line * objective.masses, rows.groups) for line in scores]
     quantiles = stdtrit(freedom, (1 + confidence_level) / 2)
     stretch = np.maximum(quantiles / critical_value([moments], confidence_level), 1)
     below, above = margins([moments], confidence_level)
@@ -161,17 +161,21 @@ def _check_model(model: Any) -> None:
         raise InputError(f"This fit has no intervals. {model.warnings_[0]}")
 
 
-def _moments(scores: Floats, weight: Floats, groups: Ints | None) -> Moments:
+def _summarise(influence: Influence, masses: Floats, groups: Ints | None) -> tuple[Moments, Floats]:
+    """Return the moments, and Satterthwaite's degrees of freedom: few where a few rows make up a variance."""
+    weight = masses * len(masses)
+    blocks: Iterable[tuple[slice, Floats]] = ((rows, influence(rows)) for rows in row_blocks(len(weight)))
     if groups is not None:  # A group may span blocks.
-        return Moments.of(scores, weight, groups)
-    return reduce(add, (Moments.of(scores[:, rows], weight[rows]) for rows in row_blocks(len(weight))))
-
-
-def _freedom(terms: Floats, groups: Ints | None) -> float:
-    """Return Satterthwaite's degrees of freedom, which are few where a few rows make up a variance."""
-    shares = np.square(terms if groups is None else np.bincount(groups, terms))
-    shares /= max(shares.sum(), 1e-300)
-    return 1 / max(float(shares @ shares), 1e-12)
+        blocks = [(slice(None), np.hstack([scores for _, scores in blocks]))]
+    parts, norms, square_norms = [], [], []
+    for rows, scores in blocks:
+        parts.append(Moments.of(scores, weight[rows], groups))
+        terms = scores * weight[rows]
+        squares = np.square(terms if groups is None else [np.bincount(groups, line) for line in terms])
+        norms.append(squares.sum(axis=1))
+        square_norms.append(np.einsum("ij,ij->i", squares, squares))
+    total, spread = np.sum(norms, axis=0), np.sum(square_norms, axis=0)
+    return reduce(add, parts), np.divide(total**2, spread, out=np.full_like(total, 1e12), where=spread > 0)
 
 
 def _doubts(objective: Objective, weights: Floats) -> list[str]:
