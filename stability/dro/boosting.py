@@ -22,10 +22,12 @@ from stability.nuisance.folds import shuffled_units
 from stability.sets import UncertaintySet
 
 _FEWEST_TO_HOLD_OUT = 100
+_ROWS_AT_FIRST_PACE = 10_000
+_FASTEST_PACE = 1.5  # Longer steps than this end at a higher held-out risk.
+_BINNING_ROWS = 20_000
 _LEAF_COUNTS = (31, 7)  # A worst case rests on few rows, which small trees overfit less.
 _OWN_SETTINGS = ("objective", "boosting", "boosting_type", "num_iterations", "n_estimators", "num_leaves")
 _TREE_SETTINGS = (
-    "learning_rate",
     "max_depth",
     "min_child_samples",
     "colsample_bytree",
@@ -40,7 +42,7 @@ class RobustLGBM(RobustEstimator):
         within: UncertaintySet | None = None,
         *,
         n_estimators: int | None = None,
-        learning_rate: float = 0.1,
+        learning_rate: float | None = None,
         num_leaves: int | None = None,
         max_depth: int = -1,
         min_child_samples: int = 20,
@@ -50,7 +52,7 @@ class RobustLGBM(RobustEstimator):
         damping: float = 0.7,
         early_stopping: bool | str = "auto",
         validation_fraction: float = 0.2,
-        n_iter_no_change: int = 20,
+        n_iter_no_change: int | None = None,
         class_weight: Any = None,
         lightgbm_params: dict[str, Any] | None = None,
         random_state: Any = 0,
@@ -89,18 +91,21 @@ class RobustLGBM(RobustEstimator):
             len(rows.weight) >= _FEWEST_TO_HOLD_OUT if self.early_stopping == "auto" else self.early_stopping
         )
         rounds = self.n_estimators or (1000 if stops else 100)
-        trees = ReweightedTrees(self._set(), self._parameters(seed), self._categories(), self.damping)
+        # More rows support a closer fit. Longer steps reach it in about as many rounds.
+        pace = float(np.clip((len(rows.weight) / _ROWS_AT_FIRST_PACE) ** 0.5, 1, _FASTEST_PACE))
+        given_rate = (self.lightgbm_params or {}).get("learning_rate", self.learning_rate)
+        pace = pace if stops and given_rate is None else 1.0
+        self.learning_rate_ = 0.1 * pace if given_rate is None else given_rate
+        parameters = self._parameters(seed, bool(stops))
+        trees = ReweightedTrees(rows, self._set(), parameters, self._categories(), self.damping)
 
         leaf_counts = (self.num_leaves,) if self.num_leaves else _LEAF_COUNTS
         self.num_leaves_ = leaf_counts[0]
         self.validation_risk_: Floats = np.empty(0)
         doubts = []
         if stops:
-            held, patience = self._held_out(rows, seed), self.n_iter_no_change
-            tried = {
-                count: trees.with_leaves(count).validate(rows, held, rounds, patience)
-                for count in leaf_counts
-            }
+            held, patience = self._held_out(rows, seed), self.n_iter_no_change or round(20 / pace)
+            tried = {count: trees.validate(held, count, rounds, patience) for count in leaf_counts}
             self.num_leaves_, self.validation_risk_ = min(tried.items(), key=lambda item: item[1].min())
             limit, rounds = rounds, int(self.validation_risk_.argmin())
             self.converged_ = rounds < limit - min(patience, limit // 10)
@@ -114,7 +119,8 @@ class RobustLGBM(RobustEstimator):
                     f"The model is a constant: within {trees.within}, no tree lowered the held-out "
                     "worst-case risk. A smaller set may give a useful model."
                 )
-        self.trees_, self.intercept_, risks = trees.with_leaves(self.num_leaves_).grow(rows, rounds)
+        self.trees_, risks = trees.grow(self.num_leaves_, rounds)
+        self.intercept_ = trees.start
         if not stops:
             self.converged_ = bool(risks[-1] <= risks.min() + 0.01 * risks[0])
             if not self.converged_:
@@ -130,13 +136,13 @@ class RobustLGBM(RobustEstimator):
         return self
 
     def _check_settings(self) -> None:
-        for name, least in (("n_estimators", 1), ("num_leaves", 2)):
+        for name, least in (("n_estimators", 1), ("num_leaves", 2), ("n_iter_no_change", 1)):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least)
         if taken := [name for name in _OWN_SETTINGS if name in (self.lightgbm_params or {})]:
             raise InputError(f"lightgbm_params cannot set {taken[0]!r}: the estimator controls it.")
-        check_count("n_iter_no_change", self.n_iter_no_change, 1)
-        check_number("learning_rate", self.learning_rate, 0, strict=True)
+        if self.learning_rate is not None:
+            check_number("learning_rate", self.learning_rate, 0, strict=True)
         check_number("damping", self.damping, 0, 0.999)
         check_number("validation_fraction", self.validation_fraction, 0, 0.9, strict=True)
         if self.early_stopping not in (True, False, "auto"):
@@ -144,9 +150,12 @@ class RobustLGBM(RobustEstimator):
         if self.class_weight is not None and not is_classifier(self):
             raise InputError("class_weight is for classifiers. Use sample_weight.")
 
-    def _parameters(self, seed: int) -> dict[str, Any]:
+    def _parameters(self, seed: int, stops: bool) -> dict[str, Any]:
         parameters = {name: getattr(self, name) for name in _TREE_SETTINGS}
         parameters |= {"seed": seed, "num_threads": effective_n_jobs(self.n_jobs), "verbose": -1}
+        parameters["learning_rate"] = self.learning_rate_
+        if stops:
+            parameters["bin_construct_sample_cnt"] = _BINNING_ROWS
         return parameters | (self.lightgbm_params or {})
 
     def _held_out(self, rows: TrainingRows, seed: int) -> Any:
@@ -217,7 +226,9 @@ class RobustLGBMRegressor(RegressorMixin, RobustLGBM):
         The most rounds: by default 1,000 with early stopping, and 100 without.
     num_leaves : int, optional
         By default 31 or 7, whichever has the lower held-out risk, and 31 without early stopping.
-    learning_rate, max_depth, min_child_samples, colsample_bytree, reg_alpha, reg_lambda
+    learning_rate : float, optional
+        By default 0.1. With early stopping it grows as the root of the rows past 10,000, up to 0.15.
+    max_depth, min_child_samples, colsample_bytree, reg_alpha, reg_lambda
         As in LightGBM.
     damping : float
         The share of the last round's row weights that each round keeps.
@@ -225,8 +236,9 @@ class RobustLGBMRegressor(RegressorMixin, RobustLGBM):
         "auto" stops early from 100 rows up.
     validation_fraction : float
         The share of rows, or of groups, held out to choose the number of rounds.
-    n_iter_no_change : int
-        How many rounds without a lower held-out risk end the search.
+    n_iter_no_change : int, optional
+        How many rounds with next to no fall in the held-out risk end the search. By default 20, and
+        fewer as the default learning rate grows.
     class_weight : dict or "balanced", optional
         For the classifier: reweights the unshifted distribution.
     lightgbm_params : dict, optional
@@ -240,6 +252,7 @@ class RobustLGBMRegressor(RegressorMixin, RobustLGBM):
     trees_ : lightgbm.Booster
         Its raw score plus `intercept_` is the prediction, or the log odds.
     n_estimators_, num_leaves_ : int
+    learning_rate_ : float
     validation_risk_ : array
         The held-out worst-case risk after 0, 1, 2, ... rounds.
     feature_importances_ : array

@@ -40,7 +40,9 @@ class MarginLoss(ABC):
 class SquaredError(MarginLoss):
     def expand(self, margins: Floats, width: float = 0.0) -> Expansion:
         errors = margins - self.targets
-        return Expansion((errors * errors).sum(axis=1), 2 * errors, np.full(errors.shape, 2.0))
+        values = np.einsum("ij,ij->i", errors, errors)
+        errors *= 2
+        return Expansion(values, errors, np.broadcast_to(2.0, errors.shape))
 
 
 class LogLoss(MarginLoss):

@@ -10,6 +10,7 @@ import numpy as np
 
 from stability.arrays import Floats
 from stability.dro.design import Design
+from stability.dro.heap import keep_temporaries
 from stability.dro.margin_losses import Expansion, MarginLoss
 from stability.dro.minimise import newton
 from stability.dro.objective import Objective
@@ -38,6 +39,7 @@ def search_prices(
     """
     if within.kind == "divergence" or within.size == 0:
         return None
+    keep_temporaries(values.nbytes)
     low, high = limits.T
     side = np.zeros(len(columns))
     for _ in range(1 + 3 * len(columns)):

@@ -92,3 +92,12 @@ def test_holding_groups_out_together_stops_it_learning_them_by_heart():
 def test_bad_settings_are_refused(settings):
     with pytest.raises(st.InputError):
         RobustLGBMRegressor(**settings).fit(*sample(200))
+
+
+@pytest.mark.filterwarnings("ignore::stability.StabilityWarning")
+def test_only_the_default_rate_of_a_fit_that_stops_early_grows_with_the_rows():
+    def rate(rows, **settings):
+        return RobustLGBMRegressor(n_estimators=1, **settings).fit(*sample(rows)).learning_rate_
+
+    assert rate(30_000) == pytest.approx(0.15)
+    assert rate(500) == rate(30_000, early_stopping=False) == rate(30_000, learning_rate=0.1) == 0.1
