@@ -30,6 +30,7 @@ class Losses:
 
     `constant` is that best constant: a value, or the share of each class. `clipped` counts the
     probabilities that the log loss clipped, and those among them that ruled out the true class.
+    `error` is a regression's label less its prediction.
     """
 
     values: Floats
@@ -40,6 +41,7 @@ class Losses:
     warnings: tuple[str, ...] = ()
     constant: tuple[float, ...] = ()
     clipped: tuple[int, int] = (0, 0)
+    error: Floats | None = None
 
     def with_clipped(self, count: int, ruled_out: int) -> Losses:
         """Return these losses with another count of clipped probabilities, and its warning."""
@@ -111,7 +113,7 @@ def named_losses(
         found = classifier_losses(prediction, name, shares)
     doubts = prediction.warnings + found.warnings
     losses = Losses(found.values, name, (0.0, found.highest), prediction, found.baseline, doubts, constant)
-    return losses.with_clipped(*found.clipped)
+    return replace(losses, error=_error(prediction, label)).with_clipped(*found.clipped)
 
 
 def custom_losses(
@@ -126,4 +128,11 @@ def custom_losses(
     values = loss(label.as_given(), given)
     if np.ndim(values) == 0:
         raise InputError("The loss function returned one value. It must return the loss of each row.")
-    return replace(given_losses(frame.numbers(values, "The loss")), prediction=prediction)
+    losses = given_losses(frame.numbers(values, "The loss"))
+    return replace(losses, prediction=prediction, error=_error(prediction, label))
+
+
+def _error(prediction: Prediction | None, label: Label) -> Floats | None:
+    if prediction is None or prediction.kind != "values" or label.numbers is None:
+        return None
+    return np.asarray(label.numbers - prediction.values)

@@ -18,7 +18,7 @@ _SMALLEST_PATIENCE = 3
 _MOST_EXTRA_ROUNDS = 10
 _CLEAR_HARM = 1.5
 _MANY_ROWS = 20_000
-_FIXED = {
+FIXED_PARAMETERS = {
     "objective": "none",
     "max_delta_step": 3.0,
     "min_sum_hessian_in_leaf": 1e-9,
@@ -61,7 +61,7 @@ class Trees:
 
 def _bin(features: Features) -> Any:
     bins, sample = (63, 1000) if len(features) < _MANY_ROWS else (255, 5000)
-    parameters = _FIXED | {"max_bin": bins, "bin_construct_sample_cnt": sample}
+    parameters = FIXED_PARAMETERS | {"max_bin": bins, "bin_construct_sample_cnt": sample}
     return import_lightgbm().Dataset(features.numbers, params=parameters).construct()
 
 

@@ -26,6 +26,8 @@ class Rows:
     label: Ints | None = None
     class_losses: Floats | None = None
     """The loss that each row would have with each label, where μ is learned through the label."""
+    errors: Floats | None = None
+    """For a regression, the label less each model's prediction, where μ is learned through its mean."""
 
     def __len__(self) -> int:
         return len(self.loss)
@@ -37,7 +39,7 @@ class Rows:
     def take(self, rows: Ints, *features: Features) -> Rows:
         """`features` are those rows' mutable and immutable features, where they were taken already."""
         mutable, immutable = features or (self.mutable.take(rows), self.immutable.take(rows))
-        arrays = (self.loss, self.weight, self.groups, self.label, self.class_losses)
+        arrays = (self.loss, self.weight, self.groups, self.label, self.class_losses, self.errors)
         taken: list[Any] = [None if array is None else array[rows] for array in arrays]
         return Rows(mutable, immutable, *taken)
 

@@ -41,6 +41,13 @@ class Features:
     """Whether the codes tell everything about a row."""
     _known: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
+    @classmethod
+    def continuous(cls, lines: Floats) -> Features:
+        """Return features made of numbers that are near to standard scores already."""
+        count, n_rows = lines.shape
+        no_codes = np.empty((0, n_rows), np.int32)
+        return cls(lines.astype(np.float32), np.zeros(count, int), np.ones(count, bool), no_codes, (), False)
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_known": {}}  # what is remembered stays off the wire
 

@@ -15,6 +15,7 @@ from stability.nuisance.features import MOST_INDICATORS, Features
 from stability.nuisance.folds import assign_folds
 from stability.nuisance.linear import LinearModel, fit_linear
 from stability.nuisance.link import Link, Response
+from stability.nuisance.slant import Slant, SlantedTrees
 from stability.parallel import Workers
 
 _FEWEST_ROWS_FOR_TREES = 60
@@ -143,6 +144,11 @@ def _fit_stages(features: Features, response: Response, boosting: Boosting, prob
     forced = (probe and linear_model.bends) * int(
         np.clip((len(features) ** 0.5 - 20) / 14, 0, _MOST_FORCED_ROUNDS)
     )
+    if slant := Slant.of(linear_model, features, response.link):
+        trees = Boosting(slant.add_to(features), None, boosting.training == 0).on_top(
+            response, margin, forced
+        )
+        return (*terms, SlantedTrees(trees.booster, trees.rounds, slant))
     return (*terms, boosting.on_top(response, margin, forced))
 
 

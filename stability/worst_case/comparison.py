@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property, partial
 from itertools import combinations
 from math import comb
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from stability.errors import InputError, suggestion, warn
 from stability.inputs.batches import Batch, Request
@@ -22,7 +20,7 @@ from stability.worst_case.ranking import Ranking, Reversal, Verdict
 from stability.worst_case.regret import RegretRisk
 from stability.worst_case.risk import Risk, RiskMeasurement
 from stability.worst_case.settings import Settings
-from stability.worst_case.study import Study
+from stability.worst_case.study import Study, run_all
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -178,12 +176,8 @@ def _measure_together(study: Study, risks: list[Risk]) -> list[RiskMeasurement]:
     if study.case_mix(risks[0].question):
         return [risk.measure(grid) for risk in risks]  # these keep every row's scores until they conclude
     tasks, conclusions = zip(*(risk.plan(grid) for risk in risks), strict=True)
-    sums = study.add_up(partial(_run_all, tasks))
+    sums = study.add_up(partial(run_all, tasks))
     return [conclude(*own) for conclude, own in zip(conclusions, sums, strict=True)]
-
-
-def _run_all(tasks: Sequence[Callable[[Batch], list[Any]]], batch: Batch) -> list[Any]:
-    return [np.fromiter(task(batch), object) for task in tasks]  # arrays, so that they add part by part
 
 
 def _shared_loss(sample: Batch) -> str:

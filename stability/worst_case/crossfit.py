@@ -106,6 +106,8 @@ def cross_fit(
     case_mixes: Sequence[Floats | None],
 ) -> list[CrossFit]:
     """Fit every fold of every repeat of every question, as one batch of tasks."""
+    if not questions:
+        return []
     encodings, readers = Encodings(), []
 
     def calls() -> Iterator[tuple[Any, ...]]:

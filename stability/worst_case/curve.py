@@ -60,6 +60,14 @@ class Curve:
         The interval to act on. It allows for the learner's error as well as sampling error.
     mutable, immutable : list of str
         The columns that were taken for W and Z.
+    within : set
+        The set, at these sizes.
+    loss : str
+        The name of the loss or the metric.
+    n : int
+        The number of rows.
+    note : str or None
+        What the curve does not claim, such as that its AUC is the lowest.
     diagnostics : Diagnostics or None
         Checks on the fit. A difference has none.
     warnings : tuple of str
@@ -189,7 +197,8 @@ class Curve:
     def explain(self, size: float, **options: Any) -> Explanation:
         """Return who is in the worst case at this size: rules, a profile, and each column's part.
 
-        The options are `max_rules=3`, and `min_rows=20`, the fewest rows in a rule or category.
+        The options are `max_rules=3`, which may be up to 20, and `min_rows=20`, the fewest rows in a rule
+        or category, which may be down to 5.
         """
         from stability.worst_case.explain import explain
 

@@ -64,7 +64,7 @@ def evaluate(
         How far the distribution may move, at one size or several.
     population : DataFrame, optional
         Rows of another site, whose distribution of Z replaces that of X; a tuple `(X, y)` where the
-        label is immutable. The curve's weights, explanation and diagnostics keep the case mix of X.
+        label is immutable. The curve's weights and diagnostics keep the case mix of X.
     groups : array or column name, optional
         Rows that belong together, such as a patient's. They share a fold and count as one unit.
     sample_weight : array or column name, optional

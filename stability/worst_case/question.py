@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from stability.arrays import Floats
 from stability.inputs.batches import Batch
 from stability.inputs.evaluation import ShiftColumns
+from stability.inputs.formulas import NEEDS
 from stability.inputs.losses import Losses
 from stability.inputs.table import Table
 from stability.nuisance.conditional_loss import Rows
@@ -23,12 +26,36 @@ class Question:
 
     model: str
     shift: str
+    reveals: bool = field(default=False, kw_only=True)
+    """Whether to act as if W and Z settled the prediction. See `jagged`."""
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        return (self.model,)
 
     def losses(self, batch: Batch) -> Losses:
         return batch.losses[self.model]
 
     def columns(self, batch: Batch) -> ShiftColumns:
-        return batch.columns[self.model, self.shift]
+        return self._columns_of(self.model, batch)
+
+    def _columns_of(self, model: str, batch: Batch) -> ShiftColumns:
+        columns, losses = batch.columns[model, self.shift], batch.losses[model]
+        if not self.reveals or columns.prediction.columns or losses.prediction is None:
+            return columns
+        holds_label = TARGET in columns.mutable_keys + columns.immutable_keys
+        return replace(
+            columns,
+            prediction=Table(losses.prediction.columns(), len(batch)),
+            prediction_is_immutable=columns.mutable_keys == (TARGET,),
+            loss_is_known=holds_label and losses.name in NEEDS,
+        )
+
+    def errors(self, batch: Batch) -> Floats | None:
+        """Return a column of errors for each regression model whose prediction is a feature."""
+        settled = [model for model in self.models if self._columns_of(model, batch).prediction.columns]
+        errors = [error for model in settled if (error := batch.losses[model].error) is not None]
+        return np.column_stack(errors) if errors else None
 
     def class_losses(self, batch: Batch) -> Floats | None:
         return self.losses(batch).by_class()
@@ -40,6 +67,10 @@ class Regret(Question):
 
     against: str
 
+    @property
+    def models(self) -> tuple[str, ...]:
+        return self.model, self.against
+
     def losses(self, batch: Batch) -> Losses:
         own, other = batch.losses[self.model], batch.losses[self.against]
         limits = (own.range[0] - other.range[1], own.range[1] - other.range[0])
@@ -48,9 +79,7 @@ class Regret(Question):
 
     def class_losses(self, batch: Batch) -> Floats | None:
         own, other = batch.losses[self.model], batch.losses[self.against]
-        both_are_settled = all(
-            batch.columns[model, self.shift].prediction.columns for model in (self.model, self.against)
-        )
+        both_are_settled = all(self._columns_of(model, batch).prediction.columns for model in self.models)
         if (
             not (both_are_settled and own.prediction and other.prediction)
             or own.prediction.classes != other.prediction.classes
@@ -60,7 +89,7 @@ class Regret(Question):
         return None if first is None or second is None else first - second
 
     def columns(self, batch: Batch) -> ShiftColumns:
-        own, other = batch.columns[self.model, self.shift], batch.columns[self.against, self.shift]
+        own, other = (self._columns_of(model, batch) for model in self.models)
         predicting = [columns for columns in (own, other) if columns.prediction.columns]
         return replace(
             own,
@@ -74,14 +103,14 @@ class Encodings:
     """Encodes each table of the sample once, however many questions use it."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[int, ...], tuple[Encoder, Features]] = {}
+        self._known: dict[tuple[int, ...], tuple[Encoder, Features, Table]] = {}
 
     def __call__(self, table: Table) -> tuple[Encoder, Features]:
         key = tuple(id(column) for column in table.columns)
         if key not in self._known:
             encoder = Encoder.fit(table)
-            self._known[key] = encoder, encoder.encode(table)
-        return self._known[key]
+            self._known[key] = encoder, encoder.encode(table), table  # held, so that no id is used again
+        return self._known[key][:2]
 
 
 @dataclass(frozen=True)
@@ -102,16 +131,24 @@ class Reader:
         uses_prediction = (
             bool(columns.prediction.columns)
             and not _needs_no_features(columns)
-            and (columns.prediction_is_immutable or not has_few_values(encodings(columns.mutable)[1]))
+            and (
+                question.reveals
+                or columns.prediction_is_immutable
+                or not has_few_values(encodings(columns.mutable)[1])
+            )
         )
         (mutable, w), (immutable, z) = map(encodings, _tables(columns, uses_prediction))
         prediction = question.losses(sample).prediction
         only_label_moves = columns.loss_is_known and columns.mutable_keys == (TARGET,)
         learns_label = (
             uses_prediction
-            and (only_label_moves or not (columns.prediction_is_immutable or columns.loss_is_known))
+            and (
+                only_label_moves
+                or not (columns.prediction_is_immutable or columns.loss_is_known or has_few_values(w))
+            )
             and prediction is not None
             and len(prediction.classes) <= _MOST_CLASSES
+            and not (prediction.kind == "values" and z.is_discrete and (w.is_discrete or only_label_moves))
         )
         reader = cls(question, uses_prediction, mutable, immutable, learns_label=learns_label)
         return reader, reader.rows(w, z, sample)
@@ -125,7 +162,10 @@ class Reader:
         losses = self.question.losses(batch)
         class_losses = self.question.class_losses(batch) if self.learns_label else None
         label = losses.prediction.actual if losses.prediction and class_losses is not None else None
-        return Rows(mutable, immutable, losses.values, batch.weight, batch.groups, label, class_losses)
+        errors = self.question.errors(batch) if self.learns_label else None
+        return Rows(
+            mutable, immutable, losses.values, batch.weight, batch.groups, label, class_losses, errors
+        )
 
 
 def _needs_no_features(columns: ShiftColumns) -> bool:

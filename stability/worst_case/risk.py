@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,10 +16,11 @@ from stability.sets import Subsample, UncertaintySet
 from stability.worst_case.crossfit import CrossFit, Scorer
 from stability.worst_case.diagnostics import Diagnostics, Totals
 from stability.worst_case.evidence import Evidence
+from stability.worst_case.jagged import Allowance, jagged_shares
 from stability.worst_case.limits import Limits, rests_on_a_handful, risk_limits
 from stability.worst_case.question import Question
 from stability.worst_case.reach import beyond_the_sample, two_point_worst_case
-from stability.worst_case.study import Study
+from stability.worst_case.study import Study, run_all
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class RiskMeasurement:
     unbounded: Any
     """Whether, at each size, the rows set no upper limit but the top of the loss's range."""
     warnings: tuple[str, ...]
+    jagged: Allowance | None = field(default=None, kw_only=True)
 
     def own_limits(self, confidence_level: float) -> Limits:
         """Return the limits of the worst case that the selectors aim at."""
@@ -45,7 +47,10 @@ class RiskMeasurement:
         highs += [risk_limits(ceiling, self.loss_range, confidence_level).high for ceiling in self.ceilings]
         if rests_on_a_handful(self.evidence, self.loss_range):
             highs.append(two_point_worst_case(limits.high[0], self.loss_range, self.within))
-        return replace(limits, high=np.maximum.accumulate(np.max(highs, axis=0)))
+        high = np.max(highs, axis=0)
+        if self.jagged:
+            high = self.jagged.moved(high, self.jagged.revealed.limits(confidence_level).high)
+        return replace(limits, high=np.maximum.accumulate(high))
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,8 @@ class Risk:
     fit: CrossFit
     second_opinion: CrossFit | None = None
     """The default learner's fit, where the user gave another."""
+    revealed: tuple[Risk, float] | None = None
+    """The risk if the prediction shifted too, and the share of the way that the upper limit goes to it."""
 
     @classmethod
     def of(cls, study: Study, questions: Sequence[Question]) -> list[Risk]:
@@ -62,7 +69,14 @@ class Risk:
         second_opinions: Sequence[CrossFit | None] = [None] * len(fits)
         if study.settings.learner is not None:
             second_opinions = study.fit(questions, default_learner=True)
-        return [cls(study, *parts) for parts in zip(questions, fits, second_opinions, strict=True)]
+        risks = [cls(study, *parts) for parts in zip(questions, fits, second_opinions, strict=True)]
+        shares = {at: share for at, share in enumerate(jagged_shares(study, questions)) if share}
+        revealing = [replace(questions[at], reveals=True) for at in shares]
+        for at, question, fit in zip(
+            shares, revealing, study.fit(revealing, default_learner=True), strict=True
+        ):
+            risks[at] = replace(risks[at], revealed=(Risk(study, question, fit), shares[at]))
+        return risks
 
     def measure(self, within: UncertaintySet) -> RiskMeasurement:
         """Score every row at ascending sizes that start from zero."""
@@ -79,7 +93,17 @@ class Risk:
         if within.reaches_past_sample and np.isfinite(losses.range[1]):
             others.append(self.fit.scorer(within, top=losses.range[1]))
         task = partial(_summarise, scorer, others, study.summariser(question), float(losses.values.mean()))
-        return task, partial(self._conclude, scorer)
+        if self.revealed is None:
+            return task, partial(self._conclude, scorer)
+        revealed, share = self.revealed
+        other_task, conclude_other = revealed.plan(within)
+
+        def conclude(own_sums: Any, other_sums: Any) -> RiskMeasurement:
+            own, jagged = self._conclude(scorer, *own_sums), Allowance(conclude_other(*other_sums), share)
+            doubts = jagged.doubts(own.evidence.mean, own.evidence.std_error)
+            return replace(own, jagged=jagged, warnings=(*own.warnings, *doubts))
+
+        return partial(run_all, [task, other_task]), conclude
 
     def _conclude(self, scorer: Scorer, totals: Totals, *summaries: Any) -> RiskMeasurement:
         study, question, sample = self.study, self.question, self.study.source.sample

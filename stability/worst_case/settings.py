@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from stability.checks import check_count
 from stability.errors import InputError, suggestion
 from stability.inference import check_confidence_level
 from stability.inputs.batches import Source
@@ -22,11 +23,6 @@ FEWEST_ROWS_KEPT = 5
 FEWEST_GROUPS = 3
 MOST_SIZES = 1_000
 _MANY_ROWS = 20_000
-
-
-def check_count(name: str, value: Any, lowest: int, highest: int) -> None:
-    if not isinstance(value, Integral) or isinstance(value, bool) or not lowest <= int(value) <= highest:
-        raise InputError(f"{name} must be a whole number from {lowest:,} to {highest:,}; got {value!r}.")
 
 
 def seed_from(random_state: Any) -> int:

@@ -84,5 +84,10 @@ class Study:
         return ratio + room * (1 - mean) / np.average(room, weights=weight)  # type: ignore[no-any-return]
 
 
+def run_all(tasks: Sequence[Callable[[Batch], list[Any]]], batch: Batch) -> list[Any]:
+    """Run several tasks of `Study.add_up` as one."""
+    return [np.fromiter(task(batch), object) for task in tasks]  # arrays, so that they add part by part
+
+
 def _keep_rows(score: Floats, gap: Floats, batch: Batch) -> list[tuple[Any, ...]]:
     return [(score, gap, batch.position)]

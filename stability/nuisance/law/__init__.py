@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from stability.arrays import Ints
+from stability.nuisance.bias import Bias
 from stability.nuisance.cells import Cells
 from stability.nuisance.conditional_loss import ConditionalLoss, KnownLoss, LearnedLoss, Rows
 from stability.nuisance.label_loss import LabelLoss
@@ -23,8 +24,22 @@ _FEWEST_ROWS_A_STRATUM = 120
 _ENOUGH_ROWS = 30_000
 
 
+class _WithBias:
+    def __init__(self, law: Law, bias: Bias) -> None:
+        self.law, self.bias, self.method, self.flexibility = law, bias, law.method, law.flexibility
+
+    def place(self, rows: Rows) -> Placement:
+        return self.law.place(self.bias.add_to(rows))
+
+
 def fit_law(rows: Rows, train: Ints, held_out: Ints, *, loss_is_known: bool, learner: Any, seed: int) -> Law:
     """Learn μ from the training rows, then its law given Z as exactly as can be."""
+    if rows.errors is not None:
+        bias = Bias(rows, train, seed, only_label_moves=loss_is_known)
+        law = fit_law(
+            bias.add_to(rows), train, held_out, loss_is_known=loss_is_known, learner=learner, seed=seed
+        )
+        return _WithBias(law, bias)
     if loss_is_known and not _has_strata(rows, train):
         if rows.class_losses is not None:
             return LabelLaw(rows, train, seed)

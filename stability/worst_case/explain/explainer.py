@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stability.checks import check_count
 from stability.errors import warn
 from stability.sets import UncertaintySet
 from stability.shifts import TARGET
@@ -19,7 +20,6 @@ from stability.worst_case.explain.result import ColumnProfile, Explanation, Prof
 from stability.worst_case.explain.rise import measure_fall, measure_rise
 from stability.worst_case.explain.rules import find_rules
 from stability.worst_case.risk import Risk
-from stability.worst_case.settings import check_count
 
 _FEWEST_ROWS = 5
 _MOST_RULES = 20

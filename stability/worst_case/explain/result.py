@@ -103,7 +103,7 @@ class Profile(Mapping[str, ColumnProfile]):
         return plot_profile({"profile": plain(list(self.values())), "summary": "No column to show"}, axes)
 
     def __repr__(self) -> str:
-        from stability.report.results import profile_grid
+        from stability.report.explanations import profile_grid
         from stability.report.text import as_text
 
         return as_text(profile_grid(plain(column)) for column in self.values())

@@ -58,7 +58,11 @@ class Aims:
     def __getitem__(self, number: int) -> CrossFit:
         if number not in self._fits:
             question = ExcessMisses(
-                self._question.model, self._question.shift, self.ratio, self.rates[number]
+                self._question.model,
+                self._question.shift,
+                self.ratio,
+                self.rates[number],
+                reveals=self._question.reveals,
             )
             calls = [(question, at) for at in range(len(self._folds))]
             selectors = list(self._study.settings.workers.run(self._selector, calls, "Learning", len(calls)))

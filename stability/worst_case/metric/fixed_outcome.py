@@ -123,7 +123,7 @@ class FixedOutcomeLaw:
     def place(self, rows: Rows) -> Placement:
         bits, parts, laws = self.settled.bits(rows.immutable), [], 0
         (expected, below, tied), law_of_row = np.zeros((3, len(rows))), np.zeros(len(rows), int)
-        for value in np.flatnonzero(np.bincount(bits)):
+        for value in np.flatnonzero(np.bincount(bits)).tolist():
             own, inside = self.classes[value], np.flatnonzero(bits == value)
             start, slope = self.excess[own.right], self.excess[own.wrong] - self.excess[own.right]
             placed = own.place(rows, inside)

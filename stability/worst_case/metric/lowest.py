@@ -14,6 +14,7 @@ from stability.inputs.batches import Batch
 from stability.worst_case.crossfit import Scorer, Scores
 from stability.worst_case.diagnostics import Diagnostics, Totals
 from stability.worst_case.evidence import Evidence
+from stability.worst_case.jagged import Allowance
 from stability.worst_case.limits import Limits, unseen_share
 from stability.worst_case.question import Question
 from stability.worst_case.risk import RiskMeasurement
@@ -29,6 +30,7 @@ class MetricMeasurement:
     counted: Floats | float = np.inf
     """How many equally weighted rows the metric rests on."""
     further_allowance: Floats | float = 0.0
+    jagged: Allowance | None = None
 
     @property
     def evidence(self) -> Evidence:
@@ -47,6 +49,8 @@ class MetricMeasurement:
         unseen = unseen_share(self.evidence, self.counted, confidence_level)
         high = np.maximum(risk.high, np.maximum(risk.estimate + unseen * (1 - risk.estimate), self.at_least))
         high = np.minimum(high + self.further_allowance, 1)
+        if self.jagged:
+            high = self.jagged.moved(high, 1 - self.jagged.revealed.limits(confidence_level).low)
         low = np.minimum(risk.low, (1 - unseen) * risk.estimate)
         return Limits(1 - risk.estimate, risk.std_error, 1 - np.maximum.accumulate(high), 1 - low)
 

@@ -14,6 +14,7 @@ from stability.arrays import Bools, Floats
 from stability.errors import InputError
 from stability.nuisance.cells import Cells
 from stability.sets import UncertaintySet
+from stability.worst_case.jagged import Allowance, jagged_shares
 from stability.worst_case.limits import allowances
 from stability.worst_case.metric.aims import Aims
 from stability.worst_case.metric.definitions import RATIOS, cells_of, prediction_of
@@ -42,14 +43,26 @@ class LowestRatio:
                 f"There are no {self.ratio.counted}, so {metric} is not defined. The positive class is "
                 f"{positive!r}, and the cutoff is {prediction.cutoff:g}."
             )
-        learner = study.settings.learner
+        learner = None if question.reveals else study.settings.learner
         self._aims = Aims(study, question, self.ratio, learner)
         self._second_opinion = None if learner is None else Aims(study, question, self.ratio, None)
+        (self._jagged_share,) = [0.0] if question.reveals else jagged_shares(study, [question])
+        self._revealed = (
+            LowestRatio(study, replace(question, reveals=True), metric) if self._jagged_share else None
+        )
 
     def _search(self, within: UncertaintySet, aims: Aims | None = None) -> Search:
         return Search(aims or self._aims, within, self.study.source.sample, self._weight)
 
     def measure(self, within: UncertaintySet) -> MetricMeasurement:
+        own = self._measure(within)
+        if self._revealed is None:
+            return own
+        jagged = Allowance(self._revealed.measure(within), self._jagged_share)
+        doubts = (*own.warnings, *jagged.doubts(own.evidence.mean, own.evidence.std_error))
+        return replace(own, shortfall=replace(own.shortfall, warnings=doubts), jagged=jagged)
+
+    def _measure(self, within: UncertaintySet) -> MetricMeasurement:
         study, question, sample = self.study, self.question, self.study.source.sample
         search = self._search(within)
         cases, ceilings, vanishes = search.cases(search.chosen), [], search.vanishes

@@ -1,0 +1,117 @@
+"""The upper limit for a model whose prediction is jagged in W, and is not a feature.
+
+Letting the prediction shift with W can only raise the worst case, and it gives the true one if W
+and Z settle the prediction. So the limit moves towards that case as far as they seem to.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stability.arrays import Floats
+from stability.inputs.batches import Batch
+from stability.inputs.predictions import Prediction
+from stability.inputs.table import Table
+from stability.nuisance.detail import share_of_detail
+from stability.nuisance.features import Encoder, Features
+from stability.nuisance.folds import shuffled_units
+from stability.nuisance.law import has_few_values
+from stability.shifts import TARGET
+from stability.worst_case.limits import Measurement
+from stability.worst_case.question import Question
+from stability.worst_case.study import Study
+
+_ENOUGH_ROWS = 8_000
+_LEAST_SHARE = 0.1
+_CLEAR_RISE = 3
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """A worst case in which the prediction shifts too, and the share of the way to go towards it."""
+
+    revealed: Measurement
+    share: float
+
+    def moved(self, limit: Floats, revealed_limit: Floats) -> Floats:
+        """Return an upper limit, raised by its share of the way to the other."""
+        further = np.subtract(revealed_limit, limit, out=np.zeros_like(limit), where=revealed_limit > limit)
+        return limit + self.share * further
+
+    def doubts(self, mean: Floats, std_error: Floats) -> list[str]:
+        if not (self.share * (self.revealed.evidence.mean - mean) > _CLEAR_RISE * std_error + 1e-9).any():
+            return []
+        return [
+            "The prediction varies with the shift's columns in finer detail than the losses can teach, so "
+            "the estimate may be far too kind, and the interval is wider to allow for it. It is narrowest "
+            "if you pass the model itself and the shift holds all its inputs."
+        ]
+
+
+def jagged_shares(study: Study, questions: Sequence[Question]) -> list[float]:
+    """Return how far each question's limit must move, or zero where it is too little for a second fit."""
+    sample, seed = study.source.sample, study.settings.seed
+    if all(losses.prediction is None for losses in sample.losses.values()):
+        return [0.0] * len(questions)
+    if len(sample) > _ENOUGH_ROWS:
+        place = shuffled_units(len(sample), sample.groups, seed)
+        sample = sample.take(np.flatnonzero(place <= np.partition(place, _ENOUGH_ROWS)[_ENOUGH_ROWS]))
+    calls = [(question, sample, seed) for question in questions]
+    shares = replace(study.settings.workers, progress=False).run(_largest_share, calls, "", len(calls))
+    return [share if share >= _LEAST_SHARE else 0.0 for share in shares]
+
+
+def _largest_share(question: Question, sample: Batch, seed: int) -> float:
+    predicts = all(sample.losses[model].prediction for model in question.models)
+    return (
+        max(_share(Question(model, question.shift), sample, seed) for model in question.models)
+        if predicts
+        else 0.0
+    )
+
+
+def _share(question: Question, sample: Batch, seed: int) -> float:
+    columns, prediction = question.columns(sample), question.losses(sample).prediction
+    is_settled, is_joint = (
+        bool(columns.prediction.columns),
+        columns.loss_is_known and not columns.immutable.columns,
+    )
+    if prediction is None or is_joint or columns.prediction_is_immutable:
+        return 0.0
+    if is_settled and not has_few_values(_encode(columns.mutable)):
+        return 0.0  # it is a feature already
+    mutable, immutable = (
+        Table(
+            tuple(column for column, key in zip(table.columns, keys, strict=True) if key is not TARGET),
+            len(sample),
+        )
+        for table, keys in (
+            (columns.mutable, columns.mutable_keys),
+            (columns.immutable, columns.immutable_keys),
+        )
+    )
+    if TARGET in columns.mutable_keys:
+        mutable, immutable = Table((), len(sample)), mutable + immutable
+    return share_of_detail(
+        _encode(mutable),
+        _encode(immutable),
+        _one_number(prediction),
+        sample.groups,
+        seed,
+        is_settled=is_settled,
+    )
+
+
+def _encode(table: Table) -> Features:
+    return Encoder.fit(table).encode(table)
+
+
+def _one_number(prediction: Prediction) -> Floats:
+    if prediction.kind == "values":
+        return prediction.values.clip(*np.quantile(prediction.values, [0.002, 0.998]))  # type: ignore[no-any-return]
+    if prediction.kind == "labels":
+        return np.asarray(prediction.values != np.bincount(prediction.values).argmax(), float)
+    return prediction.values[:, -1 if prediction.is_binary else prediction.values.var(axis=0).argmax()]
