@@ -1,6 +1,8 @@
 """Coverage of `evaluate` on fitted trees, forests and networks, given as models and as bare predictions.
 
 python -m experiments.model_coverage [RUNS [ROWS]]
+
+RUNS is for each model, so by default a question has 100 runs or more in each family.
 """
 
 from __future__ import annotations
@@ -45,7 +47,7 @@ def study(family: str, name: str, question: str, runs: int, rows: int) -> pd.Dat
     return pd.concat(curves).assign(family=family, model=name, question=question)
 
 
-def main(runs: str = "100", rows: str = str(ROWS)) -> None:
+def main(runs: str = "20", rows: str = str(ROWS)) -> None:
     cases = [
         (family, name, question, int(runs), int(rows))
         for family, tasks in FITTED.items()

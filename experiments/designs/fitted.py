@@ -14,7 +14,7 @@ from scipy.special import expit
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 import stability as st
@@ -137,23 +137,30 @@ def _faint(x: np.ndarray) -> np.ndarray:
     return 0.8 * x[0] * (x[2] > 0) + 0.5 * np.abs(x[1]) + 0.3 * x[3:].sum(axis=0) - 1
 
 
+def _stepped(x: np.ndarray) -> np.ndarray:
+    return (x[1] > 0.5) * (1 + x[0]) - 0.8 * np.tanh(x[2] * x[5]) + 0.4 * (x[3] - x[-1]) - 0.8
+
+
 _BOOSTED = {"verbose": -1, "n_jobs": 1}
 # The first family guided the allowance for a jagged prediction, and the second did not.
 FITTED = {
     "guiding": {
         "logistic": Task(6, _curved, LogisticRegression(), "zero_one"),
         "boosted": Task(6, _curved, LGBMClassifier(**_BOOSTED), "zero_one"),
-        "boosted, Brier": Task(20, _curved, LGBMClassifier(**_BOOSTED), "brier"),
-        "boosted, wide": Task(60, _curved, LGBMClassifier(**_BOOSTED), "zero_one"),
-        "forest": Task(6, _curved, RandomForestClassifier(20, min_samples_leaf=5, random_state=0), "brier"),
-        "boosted regression": Task(6, _curved, LGBMRegressor(**_BOOSTED), "squared_error"),
-    },
-    "unseen": {
-        "tree": Task(10, _faint, DecisionTreeClassifier(max_depth=7, random_state=0), "zero_one"),
+        "boosted, wide": Task(20, _curved, LGBMClassifier(**_BOOSTED), "brier"),
         "network": Task(10, _faint, MLPClassifier((32,), max_iter=300, random_state=0), "zero_one"),
         "extra trees": Task(
             10, _faint, ExtraTreesClassifier(15, min_samples_leaf=2, random_state=0), "brier"
         ),
+        "boosted regression": Task(6, _curved, LGBMRegressor(**_BOOSTED), "squared_error"),
+    },
+    "unseen": {
+        "tree": Task(10, _faint, DecisionTreeClassifier(max_depth=7, random_state=0), "zero_one"),
+        "forest": Task(14, _stepped, RandomForestClassifier(20, random_state=0), "zero_one"),
+        "small boosted": Task(8, _stepped, LGBMClassifier(num_leaves=6, **_BOOSTED), "brier"),
         "forest regression": Task(10, _faint, RandomForestRegressor(10, random_state=0), "squared_error"),
+        "network regression": Task(
+            8, _stepped, MLPRegressor(hidden_layer_sizes=(48,), max_iter=400, random_state=0), "squared_error"
+        ),
     },
 }

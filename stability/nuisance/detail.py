@@ -20,7 +20,7 @@ from stability.nuisance.regression import fit_regression
 _FEWEST_ROWS = 100
 _ROWS_A_LEARNABLE_CELL = 20
 _NEXT_TO_NOTHING = 0.02
-_TOO_LITTLE_TO_SEE = 0.01
+_TOO_LITTLE_TO_SEE = 0.002
 _LEAST_PART_OF_MUTABLE = 0.25
 _MOST_ROUNDS = 30
 _PATIENCE = 3
@@ -72,7 +72,7 @@ def _whole_over_found(features: Features) -> float:
     """Return how many times the part that trees find the whole may be. It grows as the rows thin out."""
     # A whole number with many values is both coded and continuous.
     columns = min(len(features.code_counts) + features.is_continuous.sum(), len(features.dense))
-    return float((1 + 0.65 * columns) * (5_000 / len(features)) ** 0.3)
+    return float((1 + columns**2 / 4) * (5_000 / len(features)) ** 0.3)
 
 
 def _has_large_cells(features: Features) -> bool:

@@ -1,4 +1,4 @@
-"""A direction that no column lines up with, as along a linear classifier's boundary. Trees can split on it."""
+"""A direction that no column lines up with, such as across a linear classifier's boundary."""
 
 from __future__ import annotations
 
