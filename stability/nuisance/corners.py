@@ -32,11 +32,14 @@ def best_corner(
     first, second = (
         ((features.dense[axis] + _REACH) / width).clip(0, bins - 1).astype(np.intp) for axis in axes
     )
+    cell = first * bins + second
     total, weight = (
-        np.bincount(first * bins + second, part, bins**2).astype(float).reshape(bins, bins)
+        np.bincount(cell, part, bins**2).astype(float, copy=False).reshape(bins, bins)
         for part in (residual, curvature)
     )
-    gain = (np.square(_quadrants(total)) / (_quadrants(weight) + 5 * curvature.mean())).sum(axis=0)
+    gain, prior = np.zeros((bins, bins), np.float32), np.float32(5 * curvature.mean())
+    for own_total, own_weight in zip(_quadrants(total), _quadrants(weight), strict=True):
+        gain += np.square(own_total) / (np.maximum(own_weight, 0) + prior)
     at = np.unravel_index(gain.argmax(), gain.shape)
 
     x, y = features.dense[list(axes)]
@@ -48,8 +51,8 @@ def best_corner(
     return Corner(axes, (float((at[0] + 1) * width - _REACH), float((at[1] + 1) * width - _REACH)))
 
 
-def _quadrants(cells: Floats) -> Floats:
+def _quadrants(cells: Floats) -> list[Floats]:
     """Return the four sums around every point of a grid."""
-    corner = cells.cumsum(axis=0).cumsum(axis=1)
+    corner = cells.cumsum(axis=0).cumsum(axis=1).astype(np.float32)
     rows, columns = corner[:, -1:], corner[-1:]
-    return np.array([corner, rows - corner, columns - corner, corner[-1, -1] - rows - columns + corner])
+    return [corner, rows - corner, columns - corner, corner[-1, -1] - rows - columns + corner]

@@ -9,10 +9,12 @@ from scipy.special import chdtrc
 
 from stability.arrays import Floats, Ints
 from stability.nuisance.corners import Corner
-from stability.nuisance.features import Features
+from stability.nuisance.features import Features, cached_pieces
 
 _PRODUCTS_A_ROUND = 10
 _CURVES_A_ROUND = 4
+_SLOPES_A_ROUND = 2
+_MANY_LEVELS = 5
 _MOST_FACTORS = 48
 _MOST_BUMP_FACTORS = 6
 _KNOTS = np.linspace(-2.4, 2.4, 9, dtype=np.float32)[:, None]
@@ -39,6 +41,17 @@ def _factor(features: Features, number: int) -> Floats:
     line = features.dense[feature]
     # Scaled to about mean zero and variance one, for a standard normal feature.
     return (np.exp(-np.square(line)) - np.float32(0.577)) * np.float32(3) if is_bump else line
+
+
+@dataclass(frozen=True)
+class Slopes:
+    """A continuous feature's own slope at each level of a category, whose indicators are `levels`."""
+
+    axes: tuple[int]
+    levels: tuple[int, ...]
+
+    def lines(self, features: Features) -> Floats:
+        return features.dense[list(self.levels)] * features.dense[self.axes[0]]  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
@@ -85,13 +98,18 @@ class Surface:
 
     def lines(self, features: Features) -> Floats:
         points, rate = features.dense[self.axes], np.float32(_SURFACE_RATE / len(self.axes))
-        exponent = (2 * rate * self.centres.T) @ points
-        exponent -= rate * np.square(points).sum(axis=0)
-        exponent -= rate * np.square(self.centres).sum(axis=0)[:, None]
+        # −rate·|point − centre|², expanded so that it is one matrix product.
+        left = (
+            rate
+            * np.vstack(
+                [2 * self.centres, -np.square(self.centres).sum(axis=0), -np.ones_like(self.centres[0])]
+            ).T
+        )
+        exponent = left @ np.vstack([points, np.ones_like(points[0]), np.square(points).sum(axis=0)])
         return np.exp(exponent.clip(-30, 0, out=exponent), out=exponent)  # type: ignore[no-any-return]
 
 
-Derived = Product | Bumps | Corner | Surface
+Derived = Product | Slopes | Bumps | Corner | Surface
 
 
 def promising_products(
@@ -107,12 +125,9 @@ def promising_products(
     factors = np.sort(np.concatenate([strongest, width + bumps]))
     if not len(factors):
         return []
-    dense = np.array([_factor(features, number) for number in factors])
-    score = (dense * residual) @ dense.T
-    spread = np.square(dense) * np.sqrt(noise)
-    variance = spread @ spread.T
-    variance[np.diag_indices_from(variance)] -= np.square(spread @ np.sqrt(noise)) / (noise.sum() + 1e-30)
-    z = np.abs(score) / np.sqrt(np.maximum(variance, 1e-4 * noise.sum() + 1e-30))
+    z = _product_scores(features, factors, residual, noise)
+    if slopes := [term for term in _promising_slopes(features, factors, z) if term not in taken]:
+        return slopes[:_SLOPES_A_ROUND]
 
     # Effects that matter alone are likelier to matter together, so they face a lower bar.
     active = (strength[factors % width] > 2.5) & ((factors < width) | np.isin(factors - width, curved))
@@ -129,10 +144,43 @@ def promising_products(
     return new[:_PRODUCTS_A_ROUND]
 
 
+def _product_scores(features: Features, factors: Ints, residual: Floats, noise: Floats) -> Floats:
+    """Return the |z| of each pair's score test, from pieces that stay in the processor's cache."""
+    score, variance = np.zeros((2, len(factors), len(factors)))
+    squares, root = np.zeros(len(factors)), np.sqrt(noise)
+    for piece in cached_pieces(len(features), len(factors)):
+        some = features.take(piece)
+        dense = np.array([_factor(some, number) for number in factors.tolist()])
+        score += (dense * residual[piece]) @ dense.T
+        dense *= dense
+        dense *= root[piece]
+        variance += dense @ dense.T
+        squares += dense @ root[piece]
+    variance[np.diag_indices_from(variance)] -= np.square(squares) / (noise.sum() + 1e-30)
+    return np.abs(score) / np.sqrt(np.maximum(variance, 1e-4 * noise.sum() + 1e-30))  # type: ignore[no-any-return]
+
+
+def _promising_slopes(features: Features, factors: Ints, z: Floats) -> list[Derived]:
+    """Return slopes that differ among many levels, though no one level may stand out."""
+    plain = factors[factors < len(features.dense)]
+    family, continuous = features.family[plain], np.flatnonzero(features.is_continuous[plain])
+    categories, chances = np.flatnonzero(np.bincount(family[features.is_level[plain]]) >= _MANY_LEVELS), {}
+    for category in categories:
+        levels = tuple(np.flatnonzero(features.family == category).tolist())
+        squares = np.square(z[np.ix_(np.flatnonzero(family == category), continuous)])
+        for axis, chance in zip(
+            plain[continuous].tolist(), chdtrc(len(squares), squares.sum(axis=0)), strict=True
+        ):
+            chances[Slopes((axis,), levels)] = chance
+    return [term for term in sorted(chances, key=chances.__getitem__) if chances[term] < 0.01 / len(chances)]
+
+
 def continuous_pairs(features: Features, products: list[Derived]) -> list[tuple[int, int]]:
     """Return the first few pairs of continuous features that these products are of."""
     pairs = dict.fromkeys(
-        tuple(sorted(axis % len(features.dense) for axis in term.axes)) for term in products
+        tuple(sorted(axis % len(features.dense) for axis in term.axes))
+        for term in products
+        if isinstance(term, Product)
     )
     return [(a, b) for a, b in pairs if a != b and features.is_continuous[[a, b]].all()][:_MOST_CORNERS]
 

@@ -21,6 +21,7 @@ MOST_INDICATORS = 32
 _INDICATOR_BUDGET = 256
 _FEWEST_ROWS_FOR_INDICATOR = 5
 _SUMMARY_ROWS = 20_000
+_CACHED_NUMBERS = 1 << 17
 _LARGEST_STANDARD_SCORE = 4.5
 _LONG_TAIL_KURTOSIS = 6.0
 _KNOT_LEVELS = np.concatenate([[0, 0.002, 0.008], np.linspace(0.02, 0.98, 25), [0.992, 0.998, 1]])
@@ -59,6 +60,11 @@ class Features:
         """The dense features with one line for each row, as scikit-learn takes them."""
         return self.dense.T
 
+    @property
+    def is_level(self) -> Bools:
+        """For each dense feature, whether its family holds nothing continuous, as a category's does."""
+        return np.isin(self.family, self.family[self.is_continuous], invert=True)
+
     def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """Return a result that is kept for as long as these features are."""
         if key not in self._known:
@@ -93,6 +99,12 @@ class Features:
             self.code_counts + other.code_counts,
             self.is_discrete and other.is_discrete,
         )
+
+
+def cached_pieces(n_rows: int, n_lines: int) -> list[slice]:
+    """Split rows of so many lines into pieces that stay in the processor's cache."""
+    step = max(_CACHED_NUMBERS // n_lines, 1024)
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,12 @@ from stability.nuisance.derived import (
     promising_curves,
     promising_products,
 )
-from stability.nuisance.features import Features
+from stability.nuisance.features import Features, cached_pieces
 from stability.nuisance.link import Response
 from stability.nuisance.shrinkage import prior_precisions, smooth_posterior
 
 _MOST_NEWTON_STEPS = 12
 _SEARCH_ROUNDS = 3
-_CACHED_NUMBERS = 1 << 17
 _PRODUCT_FAMILY = -2
 
 
@@ -55,10 +54,10 @@ class LinearModel:
 def _gram(parts: list[Floats], weight: Floats) -> Floats:
     """Return the weighted inner products of all the lines, from pieces that stay in the processor's cache."""
     size = sum(len(part) for part in parts)
-    total, step, root = np.zeros((size, size)), max(_CACHED_NUMBERS // size, 1024), np.sqrt(weight)
-    for start in range(0, len(weight), step):
-        piece = np.concatenate([part[:, start : start + step] for part in parts])
-        piece *= root[start : start + step]
+    total, root = np.zeros((size, size)), np.sqrt(weight)
+    for rows in cached_pieces(len(weight), size):
+        piece = np.concatenate([part[:, rows] for part in parts])
+        piece *= root[rows]
         total += piece @ piece.T
     return total
 

@@ -34,6 +34,7 @@ MEANS = {
     "corner": lambda x: 0.05 + 0.7 * ((x.a > 0.5) & (x.d < -0.3)),
     "exclusive or": lambda x: 0.15 + 0.5 * ((x.a > 0.1) ^ (x.c > 0)),
     "pair of categories": lambda x: 0.2 + 0.5 * ((x.ward + 2 * x["shift"]) % 3 == 0),
+    "oblique fold": lambda x: expit(1.5 - 2.5 * abs(x.a - x.b + x.c)),
     "codes without order": lambda x: 0.15 + 0.6 * (x.clinic * 7 % 5 < 2),
 }
 
@@ -44,6 +45,14 @@ def test_the_learner_finds_each_kind_of_signal(frame, shape):
     outcome = np.random.default_rng(1).random(N) < mean
     prediction = cross_predict(encode(frame), outcome, assign_folds(N, 3, None, 0))
     assert np.mean((prediction - mean) ** 2) < 0.1 * mean.var()
+
+
+def test_slopes_that_differ_a_little_at_every_level_are_found_together(frame):
+    rng = np.random.default_rng(3)
+    site, slope = rng.integers(0, 24, N), rng.permutation(np.linspace(-0.2, 0.2, 24))
+    mean, features = slope[site] * frame.b.to_numpy(), encode(frame[["a", "b"]].assign(site=site))
+    prediction = fit_regression(features, mean + rng.normal(size=N)).predict(features)
+    assert np.mean((prediction - mean) ** 2) < 0.4 * mean.var()
 
 
 def test_noise_is_shrunk_but_never_to_a_constant(frame):
