@@ -203,11 +203,11 @@ class Curve:
         from stability.worst_case.explain import explain
 
         within = self._at(size, "explanation")
-        measured = from_zero(self.within).sizes == size
-        rise = (
-            float(self._limits.estimate[measured][0] - self._limits.estimate[0]) if measured.any() else None
-        )
-        return explain(self._estimand, within, rise, **options)
+        grid, measurement = from_zero(self.within), self._measurement
+        if size not in grid.sizes:
+            grid = from_zero(within)
+            measurement = self._estimand.measure(grid)
+        return explain(self._estimand, within, measurement, int(grid.sizes.searchsorted(size)), **options)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a table with one row for each size."""

@@ -10,7 +10,6 @@ from stability.checks import check_count
 from stability.errors import warn
 from stability.sets import UncertaintySet
 from stability.shifts import TARGET
-from stability.worst_case.curve import from_zero
 from stability.worst_case.explain.bins import Crowd, bin_column
 from stability.worst_case.explain.case import Case, read_case, score_sample
 from stability.worst_case.explain.importance import MOST_COLUMNS, shapley_parts
@@ -19,7 +18,9 @@ from stability.worst_case.explain.profile import profile_of
 from stability.worst_case.explain.result import ColumnProfile, Explanation, Profile, Rule
 from stability.worst_case.explain.rise import measure_fall, measure_rise
 from stability.worst_case.explain.rules import find_rules
-from stability.worst_case.risk import Risk
+from stability.worst_case.limits import Measurement
+from stability.worst_case.metric.lowest import MetricMeasurement
+from stability.worst_case.risk import Risk, RiskMeasurement
 
 _FEWEST_ROWS = 5
 _MOST_RULES = 20
@@ -28,7 +29,8 @@ _MOST_RULES = 20
 def explain(
     estimand: Any,
     within: UncertaintySet,
-    change: float | None = None,
+    measurement: Measurement,
+    at: int,
     /,
     *,
     min_rows: int = 20,
@@ -42,8 +44,8 @@ def explain(
         The fitted worst case.
     within : set
         The set, at one size.
-    change : float, optional
-        How far the curve has moved from size zero, by its own estimate, which is smoothed across sizes.
+    measurement, at
+        The curve's measurement, and the place of this size in it.
     min_rows : int, default 20
         No rule, category or range is shown that describes fewer rows than this, or fewer groups.
     max_rules : int, default 3
@@ -59,11 +61,13 @@ def explain(
     level, outcome = risk.study.settings.confidence_level, outcome_of(estimand, risk)
     scorer = risk.fit.scorer(within)
     scores = score_sample(scorer, risk.study.source.sample)
-    case, rise = read_case(risk, scores, outcome), None if change is None else abs(change)
+    case = read_case(risk, scores, outcome)
     if outcome.is_the_loss:
-        measured = measure_rise(risk, scorer, scores, rise)
+        of_risk = measurement.shortfall if isinstance(measurement, MetricMeasurement) else measurement
+        assert isinstance(of_risk, RiskMeasurement)
+        measured = measure_rise(risk, scorer, scores, of_risk, at)
     else:
-        measured = measure_fall(estimand.measure(from_zero(within)), level, rise)
+        measured = measure_fall(measurement, at, level)
 
     crowd, shift = Crowd(int(min_rows), case.groups), case.columns
     units = crowd.count(np.ones(len(case.loss), bool))

@@ -10,9 +10,8 @@ import numpy as np
 
 from stability.inputs.batches import Batch
 from stability.worst_case.crossfit import Scorer, Scores
-from stability.worst_case.curve import from_zero
 from stability.worst_case.limits import Measurement, allowances, sampling_margins
-from stability.worst_case.risk import Risk
+from stability.worst_case.risk import Risk, RiskMeasurement
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,8 @@ class Rise:
     high: float
 
 
-def measure_rise(risk: Risk, scorer: Scorer, of_sample: Scores, estimate: float | None) -> Rise:
-    """`of_sample` holds the learning sample's scores, and `estimate` the curve's own figure if it has one."""
+def measure_rise(risk: Risk, scorer: Scorer, of_sample: Scores, curve: RiskMeasurement, at: int) -> Rise:
+    """`of_sample` holds the learning sample's scores, and `at` is their size's place in the curve."""
     study, level = risk.study, risk.study.settings.confidence_level
     if len(study.source.sample) == study.source.n_rows:
         (total,) = _paired(risk, scorer, study.source.sample, of_sample)
@@ -35,11 +34,10 @@ def measure_rise(risk: Risk, scorer: Scorer, of_sample: Scores, estimate: float 
     (below, above), (pushed_up, pushed_down) = sampling_margins(paired, level), allowances(paired)
 
     # The curve's upper limit also holds cases that its selectors do not aim at, and so must this one.
-    curve = risk.measure(from_zero(scorer.within))
     own, full = curve.own_limits(level), curve.limits(level)
-    beyond = full.high[-1] - own.high[-1] if full.high[-1] > own.high[-1] else 0.0
-    estimate = float(full.estimate[-1] - full.estimate[0]) if estimate is None else estimate
-    low = min(paired.mean[0], estimate) - below[0] - pushed_up[0] - curve.slack[-1]
+    beyond = full.high[at] - own.high[at] if full.high[at] > own.high[at] else 0.0
+    estimate = float(full.estimate[at] - full.estimate[0])
+    low = min(paired.mean[0], estimate) - below[0] - pushed_up[0] - curve.slack[at]
     high = max(paired.mean[0], estimate) + above[0] + pushed_down[0] + beyond
     if paired.unknown_share:
         low *= 1 - paired.unknown_share
@@ -47,15 +45,15 @@ def measure_rise(risk: Risk, scorer: Scorer, of_sample: Scores, estimate: float 
     return Rise(estimate, float(max(low, 0)), float(min(high, curve.loss_range[1] - full.low[0])))
 
 
-def measure_fall(metric: Measurement, confidence_level: float, estimate: float | None) -> Rise:
-    """Return the rise in one less a metric, which was measured at size zero and at one other.
+def measure_fall(metric: Measurement, at: int, confidence_level: float) -> Rise:
+    """Return the rise in one less a metric, from size zero to another.
 
     The two values err together, so margins that take them as independent are on the safe side.
     """
     limits = metric.limits(confidence_level)
     below, above = limits.estimate - limits.low, limits.high - limits.estimate
-    estimate = float(limits.estimate[0] - limits.estimate[-1]) if estimate is None else estimate
-    low, high = estimate - np.hypot(below[0], above[-1]), estimate + np.hypot(above[0], below[-1])
+    estimate = float(limits.estimate[0] - limits.estimate[at])
+    low, high = estimate - np.hypot(below[0], above[at]), estimate + np.hypot(above[0], below[at])
     return Rise(estimate, float(max(low, 0)), float(min(high, 1)))
 
 
