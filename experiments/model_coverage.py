@@ -1,4 +1,4 @@
-"""Coverage of `evaluate` on fitted trees, forests and networks, given as models and as bare predictions.
+"""Coverage on fitted trees, forests and networks, given as models, predictions or losses.
 
 python -m experiments.model_coverage [RUNS [ROWS]]
 
@@ -39,10 +39,17 @@ def study(family: str, name: str, question: str, runs: int, rows: int) -> pd.Dat
     width = np.where(spread > 1e-6, 2 * Z * spread / np.sqrt(rows), np.nan)
     # The model itself tells no more than its predictions, unless the prediction can be a feature.
     is_feature = set(task.names) <= {*shift.mutable, *shift.immutable}
-    curves = []
-    for given, seed in product(["predictions", "model"][: 1 + is_feature], range(runs)):
+    ways, curves = ["predictions", "model", "losses"][: 1 + is_feature + (question == "all inputs")], []
+    for given, seed in product(ways, range(runs)):
         X, y = task.sample(rows, seed)
-        curve = evaluate(task.model if given == "model" else task.predict(X), X, y, shift, random_state=seed)
+        if given == "losses":
+            curve = st.worst_case_risk(
+                X, task.losses(X, y), shift, within=st.Subsample(ALPHAS), random_state=seed
+            )
+        else:
+            curve = evaluate(
+                task.model if given == "model" else task.predict(X), X, y, shift, random_state=seed
+            )
         curves.append(curve.to_frame().assign(given=given, truth=truth.round(12), oracle_width=width))
     return pd.concat(curves).assign(family=family, model=name, question=question)
 

@@ -63,6 +63,13 @@ class Task:
         X = pd.DataFrame(X, columns=self.names)
         return self.model.predict(X) if self.loss == "squared_error" else self.model.predict_proba(X)[:, 1]
 
+    def judged(self, X: Any) -> np.ndarray:
+        """Return what the label is compared with. Every loss here is the square of their difference."""
+        return 1.0 * (self.predict(X) > 0.5) if self.loss == "zero_one" else self.predict(X)
+
+    def losses(self, X: Any, y: np.ndarray) -> np.ndarray:
+        return np.asarray(np.square(y - self.judged(X)))
+
     def shifts(self) -> dict[str, st.Shift]:
         names, half = self.names, self.columns // 2
         shifts = {
@@ -97,7 +104,7 @@ class Task:
         """Return it for a shift in all inputs, which drops the flagged rows that are likeliest positive."""
         X = self.inputs(_POPULATION, np.random.default_rng(0))
         chance = self.mean_label(X)
-        hits = np.sort(chance * (self.predict(X) > 0.5))
+        hits = np.sort(chance * self.judged(X))
         kept = np.array([hits[: round((1 - alpha) * len(hits))].sum() for alpha in alphas])
         return np.asarray(kept / (kept + chance.sum() - hits.sum()))
 
@@ -113,8 +120,7 @@ class Task:
         X = self.inputs(_POPULATION, rng).reshape(*shape, self.columns)
         X[..., mutable], X[..., immutable] = X[:, :, :1][..., mutable], X[:, :1, :1][..., immutable]
         rows = X.reshape(-1, self.columns)
-        mean, predicted = self.mean_label(rows).reshape(shape), self.predict(rows).reshape(shape)
-        predicted = predicted > 0.5 if self.loss == "zero_one" else predicted
+        mean, predicted = self.mean_label(rows).reshape(shape), self.judged(rows).reshape(shape)
         label = self.labels(mean, rng)[..., 0]
         loss = (label - predicted[..., 0]) ** 2.0
         if st.TARGET in shift.immutable:

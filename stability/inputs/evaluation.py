@@ -112,8 +112,10 @@ class EvaluationSet:
         if not shift.is_joint:
             doubts += check_columns(mutable, w, z, self.groups)
 
-        held = {*mutable, *immutable}
-        holds_inputs = inputs is not None and held.issuperset(inputs)
+        held = dict(zip([*immutable, *mutable], (z + w).columns, strict=True))
+        if prediction and inputs is None:
+            inputs = next(((key,) for key, column in held.items() if prediction.is_copied_by(column)), None)
+        holds_inputs = inputs is not None and held.keys() >= set(inputs)
         # The user's own loss function may look at more than the label and the prediction.
         is_named_loss = losses is not None and losses.name in NEEDS
         return ShiftColumns(

@@ -85,6 +85,16 @@ class Prediction:
             for code, line in zip(codes, scores.T, strict=True)
         )
 
+    def is_copied_by(self, column: Column) -> bool:
+        """Whether a column holds this very prediction: a value, or the chance of one of two classes."""
+        is_one_number = self.kind == "values" or (self.kind == "probabilities" and self.is_binary)
+        if column.kind != "number" or not is_one_number:
+            return False
+        return any(
+            all(np.array_equal(line[rows], column.values[rows]) for rows in (slice(64), slice(None)))
+            for line in np.atleast_2d(self.values.T)
+        )
+
     def positive_code(self) -> int:
         if self.kind == "values":
             raise InputError("This needs a classifier, but the model predicts values.")

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from stability.arrays import Floats, Ints
+from stability.inputs.table import Table
 from stability.nuisance.boosting import FIXED_PARAMETERS, Trees, import_lightgbm
 from stability.nuisance.cells import Cells
-from stability.nuisance.features import Features
+from stability.nuisance.features import Encoder, Features
 from stability.nuisance.folds import assign_folds
 from stability.nuisance.regression import fit_regression
 
@@ -28,8 +29,8 @@ _TREES = {"objective": "l2", "max_delta_step": 0, "learning_rate": 0.3, "min_dat
 
 
 def share_of_detail(
-    mutable: Features,
-    immutable: Features,
+    w: Table,
+    z: Table,
     prediction: Floats,
     groups: Ints | None,
     seed: int,
@@ -38,9 +39,10 @@ def share_of_detail(
 ) -> float:
     """Return a generous share, from 0 to 1, of the detail that a shift in W could use.
 
-    `is_settled` says that the prediction is known to depend on W and Z alone. With no mutable features
+    `is_settled` says that the prediction is known to depend on W and Z alone. With no columns in `w`
     it is the label that moves, which can use all that Z settles.
     """
+    mutable, immutable = (Encoder.fit(table).encode(table) for table in (w, z))
     features = mutable + immutable
     is_held = assign_folds(len(features), 4, groups, seed) == 0
     if (
@@ -56,7 +58,7 @@ def share_of_detail(
     trees, left = _grow(features.take(train), detail[train], held, detail[is_held])
 
     unexplained = float(np.mean(np.square(detail[is_held])))
-    found = (1 - left / (unexplained + 1e-30) + _TOO_LITTLE_TO_SEE) * _whole_over_found(features)
+    found = (1 - left / (unexplained + 1e-30) + _TOO_LITTLE_TO_SEE) * _whole_over_found(w + z)
     # Past a half, the likeliest reading is that W and Z hold every input.
     share = min(max(is_settled, found * (1 + 2 * found), 1 - unexplained / _NEXT_TO_NOTHING), 1.0)
     if not (len(mutable.dense) and len(immutable.dense)):
@@ -68,11 +70,11 @@ def share_of_detail(
     return share * float(np.clip(1.25 * moved**0.5, _LEAST_PART_OF_MUTABLE, 1))
 
 
-def _whole_over_found(features: Features) -> float:
+def _whole_over_found(table: Table) -> float:
     """Return how many times the part that trees find the whole may be. It grows as the rows thin out."""
-    # A whole number with many values is both coded and continuous.
-    columns = min(len(features.code_counts) + features.is_continuous.sum(), len(features.dense))
-    return float((1 + columns**2 / 4) * (5_000 / len(features)) ** 0.3)
+    # A column of under 16 values counts as a part of one, and a flag as a quarter.
+    columns = sum(min(np.log2(len(np.unique(column.values))) / 4, 1) for column in table.columns)
+    return float((1 + columns**2 / 4) * (5_000 / table.n_rows) ** 0.3)
 
 
 def _has_large_cells(features: Features) -> bool:

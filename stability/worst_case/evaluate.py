@@ -139,6 +139,9 @@ def worst_case_risk(
 ) -> Curve:
     """Estimate the worst-case mean of any per-row losses, and so the risk of any kind of model.
 
+    Where you have the model or its predictions, use `evaluate`. Losses alone cannot show the fine
+    detail of trees or a network, so with most of its inputs mutable this interval can fall far short.
+
     Parameters
     ----------
     X : DataFrame or array

@@ -6,8 +6,9 @@ and Z settle the prediction. So the limit moves towards that case as far as they
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -16,8 +17,7 @@ from stability.inputs.batches import Batch
 from stability.inputs.predictions import Prediction
 from stability.inputs.table import Table
 from stability.nuisance.detail import share_of_detail
-from stability.nuisance.features import Encoder, Features
-from stability.nuisance.folds import shuffled_units
+from stability.nuisance.features import Encoder
 from stability.nuisance.law import has_few_values
 from stability.shifts import TARGET
 from stability.worst_case.limits import Measurement
@@ -26,6 +26,7 @@ from stability.worst_case.study import Study
 
 _ENOUGH_ROWS = 8_000
 _LEAST_SHARE = 0.1
+_LIKELY = 0.5
 _CLEAR_RISE = 3
 
 
@@ -42,12 +43,14 @@ class Allowance:
         return limit + self.share * further
 
     def doubts(self, mean: Floats, std_error: Floats) -> list[str]:
-        if not (self.share * (self.revealed.evidence.mean - mean) > _CLEAR_RISE * std_error + 1e-9).any():
+        rise = self.share * (self.revealed.evidence.mean - mean)
+        if self.share < _LIKELY or not (rise > _CLEAR_RISE * std_error + 1e-9).any():
             return []
         return [
             "The prediction varies with the shift's columns in finer detail than the losses can teach, so "
-            "the estimate may be far too kind, and the interval is wider to allow for it. It is narrowest "
-            "if you pass the model itself and the shift holds all its inputs."
+            "the true worst case may lie far from the estimate, and the interval is wider to allow for it. "
+            "If those columns hold all the model's inputs, narrow it by giving the model itself, or by "
+            "naming the prediction's column beside them."
         ]
 
 
@@ -57,56 +60,33 @@ def jagged_shares(study: Study, questions: Sequence[Question]) -> list[float]:
     if all(losses.prediction is None for losses in sample.losses.values()):
         return [0.0] * len(questions)
     if len(sample) > _ENOUGH_ROWS:
-        place = shuffled_units(len(sample), sample.groups, seed)
-        sample = sample.take(np.flatnonzero(place <= np.partition(place, _ENOUGH_ROWS)[_ENOUGH_ROWS]))
+        sample = sample.take(np.random.default_rng(seed).choice(len(sample), _ENOUGH_ROWS, replace=False))
     calls = [(question, sample, seed) for question in questions]
     shares = replace(study.settings.workers, progress=False).run(_largest_share, calls, "", len(calls))
     return [share if share >= _LEAST_SHARE else 0.0 for share in shares]
 
 
 def _largest_share(question: Question, sample: Batch, seed: int) -> float:
-    predicts = all(sample.losses[model].prediction for model in question.models)
-    return (
-        max(_share(Question(model, question.shift), sample, seed) for model in question.models)
-        if predicts
-        else 0.0
-    )
+    return max(_share(Question(model, question.shift), sample, seed) for model in question.models)
 
 
 def _share(question: Question, sample: Batch, seed: int) -> float:
     columns, prediction = question.columns(sample), question.losses(sample).prediction
-    is_settled, is_joint = (
-        bool(columns.prediction.columns),
-        columns.loss_is_known and not columns.immutable.columns,
-    )
+    is_joint = columns.loss_is_known and not columns.immutable.columns
     if prediction is None or is_joint or columns.prediction_is_immutable:
         return 0.0
-    if is_settled and not has_few_values(_encode(columns.mutable)):
+    is_settled = bool(columns.prediction.columns)
+    if is_settled and not has_few_values(Encoder.fit(columns.mutable).encode(columns.mutable)):
         return 0.0  # it is a feature already
-    mutable, immutable = (
-        Table(
-            tuple(column for column, key in zip(table.columns, keys, strict=True) if key is not TARGET),
-            len(sample),
-        )
-        for table, keys in (
-            (columns.mutable, columns.mutable_keys),
-            (columns.immutable, columns.immutable_keys),
-        )
-    )
+    w = _without_label(columns.mutable, columns.mutable_keys)
+    z = _without_label(columns.immutable, columns.immutable_keys)
     if TARGET in columns.mutable_keys:
-        mutable, immutable = Table((), len(sample)), mutable + immutable
-    return share_of_detail(
-        _encode(mutable),
-        _encode(immutable),
-        _one_number(prediction),
-        sample.groups,
-        seed,
-        is_settled=is_settled,
-    )
+        w, z = Table((), len(sample)), w + z
+    return share_of_detail(w, z, _one_number(prediction), sample.groups, seed, is_settled=is_settled)
 
 
-def _encode(table: Table) -> Features:
-    return Encoder.fit(table).encode(table)
+def _without_label(table: Table, keys: Sequence[Hashable]) -> Table:
+    return replace(table, columns=tuple(compress(table.columns, (key is not TARGET for key in keys))))
 
 
 def _one_number(prediction: Prediction) -> Floats:

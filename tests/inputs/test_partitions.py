@@ -83,6 +83,16 @@ def test_every_partition_is_read_as_the_whole_is(model, rows, scoring):
     np.testing.assert_array_equal(gathered(parts, read), gathered(whole, read))
 
 
+@pytest.mark.filterwarnings("ignore::stability.StabilityWarning")
+def test_a_jagged_prediction_gets_the_same_allowance_as_in_memory():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(3000, 4)), columns=["a", "b", "c", "y"])
+    rows["p"] = np.sign(np.sin(5 * rows.a) * rows.b) + np.sign(np.sin(7 * rows.c))
+    parted, whole = (st.evaluate("p", table, "y", st.Shift(list("abc"))) for table in (split(rows), rows))
+    assert np.array_equal(parted.high, whole.high)
+    assert (whole.high > st.worst_case_risk(rows, (rows.y - rows.p) ** 2, st.Shift(list("abc"))).high).any()
+
+
 def test_the_curve_agrees_with_the_one_in_memory():
     weighted = ROWS.assign(w=np.where(ROWS.index < 1000, 0, 1 + ROWS.y))
     whole, parts = (

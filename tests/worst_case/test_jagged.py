@@ -58,6 +58,15 @@ def test_the_model_itself_gives_a_narrow_interval():
     assert not curve.warnings
 
 
+@pytest.mark.parametrize("shift", [st.Shift.covariate(), st.Shift.concept()])
+def test_a_prediction_named_among_the_inputs_does_as_well_as_the_model(shift):
+    named = st.evaluate("p", X.assign(p=SCORES), LABEL, shift, loss="zero_one", within=WITHIN)
+    given = st.evaluate(CLASSIFIER, X, LABEL, shift, loss="zero_one", within=WITHIN)
+    assert named.estimate == pytest.approx(given.estimate, abs=given.std_error[1])
+    assert named.high == pytest.approx(given.high, abs=given.std_error[1])
+    assert not named.warnings
+
+
 def test_the_lowest_recall_of_bare_predictions_is_covered():
     hits, misses = np.sort(CHANCE * FLAGGED), CHANCE[~FLAGGED].sum()
     kept = hits[: int(0.65 * len(hits))].sum()
