@@ -62,7 +62,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=100)
     arguments = parser.parse_args()
     designs = observed_designs.simulated() | (observed_designs.real(arguments.data) if arguments.data else {})
-    designs |= observed_designs.without_overlap()
+    designs |= observed_designs.without_overlap() | observed_designs.pockets()
+    designs |= observed_designs.unseen_pockets()
     warnings.simplefilter("ignore", st.StabilityWarning)
     runs = [line for name, build in designs.items() for line in _runs(name, build(), arguments.runs)]
     save(summarise(pd.DataFrame(runs), ["design", "quantity"]), "observed_coverage")

@@ -13,7 +13,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from lightgbm import LGBMClassifier
+from scipy.special import expit, ndtr
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import stability as st
@@ -71,6 +73,41 @@ def _normal(log_tilt: Callable[[pd.DataFrame], Any], regression: bool = False, *
         y, other_y = (np.where(hole, 1 - model.predict(X), labels) for labels in (y, other_y))
         options["covered"] = ~hole
     return Sites(X, y, model, np.exp(np.asarray(log_tilt(X))), other_y, **options)
+
+
+def _pocket(
+    region: Callable[[pd.DataFrame], Any] | None,
+    kept: float = 0.0,
+    columns: int = 10,
+    log_tilt: Callable[[pd.DataFrame], Any] = lambda X: 0 * X.x0,
+    learner: Any = None,
+    **options: Any,
+) -> Sites:
+    """The source has the share `kept` of its rows in a region where the model's label is always wrong.
+
+    The region is given on the columns' quantiles. A `learner` is scored on its probabilities, and the
+    default model on its labels.
+    """
+    rng = np.random.default_rng(3)
+    X = pd.DataFrame(rng.normal(size=(POOL, columns))).add_prefix("x")
+    y = _coin(expit(2 * X.x0 + X.x1 * X.x2 - 1.5 * X.x3), rng)
+    fitted = (LogisticRegression() if learner is None else learner).fit(
+        X[:_TRAINING_ROWS], y[:_TRAINING_ROWS]
+    )
+    pocket = np.zeros(POOL, bool) if region is None else np.asarray(region(ndtr(X)))
+    y[pocket] = 1 - fitted.predict(X)[pocket]
+    covered = ~pocket | (rng.random(POOL) < kept)
+    model = fitted.predict if learner is None else fitted
+    return Sites(X, y, model, np.exp(np.asarray(log_tilt(X))), covered=covered, **options)
+
+
+def _box(share: float, **centres: float) -> Callable[[pd.DataFrame], Any]:
+    half = share ** (1 / len(centres)) / 2
+    return lambda U: ((U[list(centres)] - pd.Series(centres)).abs() < half).all(axis=1)
+
+
+def _ball(radius: float, **centres: float) -> Callable[[pd.DataFrame], Any]:
+    return lambda U: np.square(U[list(centres)] - pd.Series(centres)).sum(axis=1) < radius**2
 
 
 def _classes(shares: list[float], labels_only: bool = False) -> Sites:
@@ -157,6 +194,47 @@ def without_overlap() -> dict[str, Callable[[], Sites]]:
         "mean shift of 2.5": lambda: _normal(lambda X: -2.5 * X.x0),
         "source ends in one column": lambda: _normal(lambda X: 0.5 * X.x0, hole=lambda X: X.x0 > 1.5),
         "source ends on a diagonal": lambda: _normal(lambda X: 0.3 * X.x0, hole=lambda X: X.x0 + X.x1 > 1.8),
+    }
+
+
+def pockets() -> dict[str, Callable[[], Sites]]:
+    """Designs that guided the search for pockets. Only coverage counts, but for those with no pocket."""
+    two, three = {"x1": 0.6, "x4": 0.35}, {"x0": 0.65, "x2": 0.4, "x5": 0.7}
+    boosted = LGBMClassifier(n_jobs=1, verbose=-1)
+    return {
+        "empty 3% in 2 columns": lambda: _pocket(_box(0.03, **two)),
+        "empty 3% in 3 columns": lambda: _pocket(_box(0.03, **three)),
+        "empty 6% in 3 columns": lambda: _pocket(_box(0.06, **three), columns=6),
+        "thin 6% in 2 columns": lambda: _pocket(_box(0.06, **two), kept=0.15),
+        "thin 6% in 3 columns": lambda: _pocket(_box(0.06, **three), kept=0.15),
+        "empty ball of 5%": lambda: _pocket(_ball(0.23, **three)),
+        "empty 4% and a mean shift": lambda: _pocket(_box(0.04, **two), log_tilt=lambda X: 0.7 * X.x0),
+        "LightGBM, empty 3%": lambda: _pocket(_box(0.03, **three), learner=boosted),
+        "LightGBM, no pocket": lambda: _pocket(None, log_tilt=lambda X: -X.x0, learner=boosted),
+    }
+
+
+def unseen_pockets() -> dict[str, Callable[[], Sites]]:
+    """Designs that had no part in setting the search's constants."""
+    forest, spot = RandomForestClassifier(random_state=0), {"x2": 0.3, "x3": 0.55}
+
+    def band(U: pd.DataFrame) -> Any:
+        return ((U.x1 - U.x2).abs() < 0.07) & ((U.x1 + U.x2 - 1).abs() < 0.35)
+
+    def twins(U: pd.DataFrame) -> Any:
+        return _box(0.025, **spot)(U) | _box(0.025, x0=0.8, x5=0.2)(U)
+
+    return {
+        "empty 5% in 4 columns": lambda: _pocket(_box(0.05, x0=0.3, x1=0.5, x4=0.7, x6=0.4), columns=8),
+        "empty 2% corner, 30 columns": lambda: _pocket(lambda U: (U.x7 > 0.86) & (U.x20 < 0.14), columns=30),
+        "empty slanted band of 5%": lambda: _pocket(band, columns=5),
+        "two empty pockets of 2.5%": lambda: _pocket(twins, columns=7),
+        "thin disc of 8%": lambda: _pocket(_ball(0.16, **spot), kept=0.25, columns=15),
+        "empty 8%, 1,000 target rows": lambda: _pocket(_box(0.08, **spot), n_target=1_000),
+        "empty 4% and a curved shift": lambda: _pocket(_box(0.04, **spot), log_tilt=lambda X: -0.4 * X.x0**2),
+        "forest, thin 5%": lambda: _pocket(_box(0.05, x1=0.7, x3=0.3, x4=0.5), kept=0.1, learner=forest),
+        "forest, no pocket": lambda: _pocket(None, log_tilt=lambda X: 0.8 * X.x3, learner=forest),
+        "empty 1% in 3 columns": lambda: _pocket(_box(0.01, x0=0.4, x1=0.6, x2=0.5), columns=6),
     }
 
 

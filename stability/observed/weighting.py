@@ -51,7 +51,10 @@ def with_learned_weights(problem: Problem, ratio: Ratio, method: str, clip: floa
         method = "clipped"
     point = None
     if method != "doubly_robust":
-        point = _weighted_mean(problem, reweighting.weights, method, diagnostics.uncovered)
+        left_out = (
+            diagnostics.uncovered if method == "clipped" else 1 - _target_mean(problem, reweighting.kept)
+        )
+        point = _weighted_mean(problem, reweighting.weights, method, left_out)
     doubts = ratio.doubts() + diagnostics.imbalance_doubts(samples, POOR_RATIO)
     return Transfer(
         scores, method, "classifier", reweighting.weights, diagnostics, doubts, reweighting.cap, point
@@ -72,7 +75,7 @@ def with_given_weights(problem: Problem, given: Any, method: str, clip: float | 
     heavy = bool(shape_is_heavy or ratio.heavy_tail)
     weights, doubts = _as_ratio(problem, weights, ratio, heavy, quietly=method == "self_normalised")
     diagnostics = _diagnose(problem, weights, problem.table, ratio.outside, heavy)
-    doubts += ratio.doubts() + diagnostics.imbalance_doubts(
+    doubts += ratio.overlap.doubts(ratio.outside, samples) + diagnostics.imbalance_doubts(
         samples, "The weights may not be the density ratio."
     )
 
@@ -86,13 +89,13 @@ def with_given_weights(problem: Problem, given: Any, method: str, clip: float | 
         )
         return Transfer(scores, method, "given", used, diagnostics, [*doubts, HEAVY_TAIL], cap)
 
-    weights, kept = weights * ~ratio.outside[samples.source], 1.0 - ratio.outside[samples.target]
-    used = np.minimum(weights, cap)
+    weights = weights * ~ratio.outside[samples.source]
+    used, kept = np.minimum(weights, cap), ratio.kept_by(weights)
     mean = _weighted_mean(problem, used, "self_normalised", 0)
     if method == "doubly_robust":
         scores = Scores.doubly_robust(samples, losses, problem.conditional_loss(), Reweighting(used, kept))
     elif method == "self_normalised":
-        used = used * (1 - diagnostics.uncovered) / (_source_mean(problem, used) or 1)
+        used = used * _target_mean(problem, kept) / (_source_mean(problem, used) or 1)
         scores = Scores.doubly_robust(samples, losses, np.full(len(samples), mean), Reweighting(used, kept))
     else:
         unknown = samples.join(weights - used, 1 - kept)
@@ -148,6 +151,10 @@ def _cap(method: str, clip: float | None, n_source: int) -> float:
 
 def _source_mean(problem: Problem, values: Floats) -> float:
     return float(np.average(values, weights=problem.source.weight))
+
+
+def _target_mean(problem: Problem, values: Floats) -> float:
+    return float(np.average(values, weights=problem.target.weight))
 
 
 def _weighted_mean(problem: Problem, weights: Floats, method: str, uncovered: float) -> float:

@@ -15,8 +15,8 @@ from stability.nuisance.features import Encoder
 from stability.nuisance.ratio import flexible
 from stability.nuisance.ratio.cross_fit import split
 from stability.nuisance.ratio.discriminant import cross_fit_discriminant
-from stability.nuisance.ratio.pocket import pocket_edge
 from stability.nuisance.ratio.samples import Learning, Samples
+from stability.nuisance.ratio.score_edge import pocket_edge
 from stability.nuisance.regression import fit_regression
 from stability.parallel import Workers
 

@@ -242,5 +242,4 @@ def test_a_pocket_with_no_source_rows_widens_the_interval(never):
         with pytest.warns(st.StabilityWarning) as doubts:
             unknown.append(st.target_risk(never, X, np.arange(len(X)) % 10 == 0, X_target).unknown)
         assert "columns combine" in str(doubts[0].message)
-    # The pocket holds 6% of the target, of which the classifier blurs the margin.
-    assert 0.02 < min(unknown) <= max(unknown) < 0.07
+    assert 0.06 < min(unknown) <= max(unknown) < 0.09  # the pocket holds 6% of the target

@@ -30,6 +30,8 @@ _ROWS_A_BLOCK = 1 << 17
 class DomainClassifier:
     encoder: Encoder
     fitted: CrossFit
+    smooth_log_ratio: Floats
+    """That of the constant or the discriminant, neither of which can follow a pocket."""
 
     @property
     def log_ratio(self) -> Floats:
@@ -44,20 +46,22 @@ class DomainClassifier:
 def fit_classifier(table: Table, samples: Samples, learning: Learning) -> DomainClassifier:
     """Learn the log of the target's density over the source's, from the rows that have weight."""
     encoder = Encoder.fit(table)
-    return DomainClassifier(encoder, _best_fit(encoder, table, samples, learning))
+    return DomainClassifier(encoder, *_best_fit(encoder, table, samples, learning))
 
 
-def _best_fit(encoder: Encoder, table: Table, samples: Samples, learning: Learning) -> CrossFit:
-    candidates = [CrossFit((), np.zeros(len(samples)))]
+def _best_fit(
+    encoder: Encoder, table: Table, samples: Samples, learning: Learning
+) -> tuple[CrossFit, Floats]:
+    smooth = CrossFit((), np.zeros(len(samples)))
     if not table.columns or not samples.weight[samples.target].any():
-        return candidates[0]
+        return smooth, smooth.log_ratio
     features = _encoded(encoder, table, Workers(learning.n_jobs))
     folds = split(features, samples, without_idle_folds(samples, learning))
-    if learning.classifier is not None:
-        return cross_fit_flexible(folds, learning)
     if not features.is_discrete and 0 < len(features.dense) <= _MOST_DISCRIMINANT_FEATURES:
-        candidates.append(cross_fit_discriminant(folds, learning.workers))
-    return simplest_that_fits([*candidates, cross_fit_flexible(folds, learning)], samples)
+        smooth = simplest_that_fits([smooth, cross_fit_discriminant(folds, learning.workers)], samples)
+    flexible = cross_fit_flexible(folds, learning)
+    best = simplest_that_fits([smooth, flexible], samples) if learning.classifier is None else flexible
+    return best, smooth.log_ratio
 
 
 def _encoded(encoder: Encoder, table: Table, workers: Workers) -> Features:

@@ -12,26 +12,29 @@ from stability.arrays import Bools, Floats
 from stability.inputs.table import Table
 from stability.nuisance.ratio.classifier import DomainClassifier, fit_classifier
 from stability.nuisance.ratio.overlap import Overlap, in_gaps
-from stability.nuisance.ratio.pocket import pocket_edge
+from stability.nuisance.ratio.pockets import Pocket, explained_share, find_pockets, without_excess
 from stability.nuisance.ratio.samples import Learning, Samples, effective_size
+from stability.nuisance.ratio.score_edge import pocket_edge
 from stability.nuisance.ratio.tails import Ranking, weight_cap
 
 # The classifier blurs an edge, so a few source rows may score as high as the target rows beyond it.
 _STRAY_SOURCE_ROWS = (0, 1, 2, 3, 5, 8, 12, 20)
 _TOLERATED_MASS = 0.15
+_CLEAR = 3.0  # standard errors
 
 HEAVY_TAIL = (
     "The weights have a heavy tail: a few source rows stand for much of the target, and a mean "
     "weighted by them may have no finite variance."
 )
+THIN_POCKET = "The target has a pocket in which the source has few rows, and the weights there are too low."
 
 
 @dataclass(frozen=True)
 class Reweighting:
     """Weights that carry the source to a part of the target.
 
-    `kept` is the share of each target row that they stand for: 0 outside the source, and
-    cap / ratio where the ratio was clipped. Nothing is known of the rest.
+    `kept` is the share of each target row that they stand for: 0 outside the source, cap / ratio
+    where the ratio was clipped, and less than 1 in a pocket. Nothing is known of the rest.
     """
 
     weights: Floats
@@ -49,6 +52,7 @@ class Ratio:
     outside: Bools
     slow_thinning: bool
     """Whether the covered target thins out along the classifier's score too slowly for a finite variance."""
+    pockets: tuple[Pocket, ...]
 
     @cached_property
     def values(self) -> Floats:
@@ -74,7 +78,22 @@ class Ratio:
             cap = np.inf
         kept = np.divide(cap, values, out=np.ones(len(values)), where=values > cap) * ~self.outside
         weights = np.where(self.outside, 0, np.minimum(values, cap))
-        return Reweighting(weights[self.samples.source], kept[self.samples.target], cap)
+        for rows in (np.concatenate([pocket.core, pocket.margin]) for pocket in self.pockets):
+            # The classifier spreads a pocket's mass over the source rows near it, and so hides the excess.
+            weights[rows] = np.minimum(weights[rows], np.exp(self.classifier.smooth_log_ratio[rows]))
+        weights, kept = weights[self.samples.source], kept[self.samples.target]
+        return Reweighting(weights, without_excess(self.pockets, weights, kept, self.samples), cap)
+
+    def kept_by(self, weights: Floats) -> Floats:
+        """Return the share of each target row that given weights stand for. They may fill a thin pocket."""
+        kept = 1.0 - self.outside[self.samples.target]
+        both = self.samples.join(weights, kept)
+        unfilled = [
+            pocket
+            for pocket in self.pockets
+            if pocket.is_empty or explained_share(pocket.core, both, self.samples, _CLEAR) < 1
+        ]
+        return without_excess(unfilled, weights, kept, self.samples)
 
     @cached_property
     def _covered(self) -> Samples:
@@ -130,8 +149,9 @@ class Ratio:
         )
 
     def doubts(self) -> list[str]:
-        """Say what the source does not cover, and whether the tail is heavy."""
-        return self.overlap.doubts(self.outside, self.samples) + [HEAVY_TAIL] * self.heavy_tail
+        """Say what the source does not cover, and whether it is too thin in a pocket or in the tail."""
+        thin = [THIN_POCKET] * any(not pocket.is_empty for pocket in self.pockets)
+        return self.overlap.doubts(self.outside, self.samples) + thin + [HEAVY_TAIL] * self.heavy_tail
 
 
 def widening(unknown: float, cap: float, loss_range: tuple[float, float]) -> str:
@@ -155,4 +175,7 @@ def fit_ratio(table: Table, samples: Samples, learning: Learning) -> Ratio:
     edges = ranking.source[[-1 - rank for rank in _STRAY_SOURCE_ROWS if rank < len(ranking.source)]]
     end = min(ranking.end(_STRAY_SOURCE_ROWS), pocket_edge(classifier.log_ratio, counted, edges))
     outside = overlap.rows | (classifier.log_ratio > end)
-    return Ratio(samples, classifier, overlap, outside, ranking.up_to(end).has_heavy_tail())
+    pockets = find_pockets(table, counted, classifier, learning)
+    for pocket in pockets:
+        outside[pocket.core] |= pocket.is_empty
+    return Ratio(samples, classifier, overlap, outside, ranking.up_to(end).has_heavy_tail(), pockets)
