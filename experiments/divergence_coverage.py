@@ -1,4 +1,4 @@
-"""Coverage under KL, chi-square and total variation balls with a shift.
+"""Coverage under KL, chi-square, Cressie-Read and total variation balls with a shift.
 
 python -m experiments.divergence_coverage
 
@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ import stability as st
 from experiments.baseline import ROWS, Z
 from experiments.designs import DESIGNS, UNSEEN, Design
 from experiments.study import geometric_mean, save, summarise
+from stability.sets import UncertaintySet
 
 RADII = [0.1, 0.5]
 RUNS = 100
@@ -38,11 +40,28 @@ def chi_square_weights(mu: np.ndarray, price: float) -> np.ndarray:
     return np.maximum(scaled - cuts.max(axis=1, keepdims=True), 0)
 
 
+def cressie_read_weights(mu: np.ndarray, price: float) -> np.ndarray:
+    """At k = 1.5 a weight is the square of its height above a cut. Newton's method finds each row's."""
+    scaled = (mu - mu[:, -1:]) / (2 * price)
+    cut = scaled[:, :1] - 1
+    while (size := np.sqrt(np.square(height := np.maximum(scaled - cut, 0)).mean(axis=1))).max() > 1 + 1e-6:
+        cut += ((size - 1) * size / height.mean(axis=1))[:, None]
+    return np.square(height)
+
+
 # The set, its worst-case weights at a price, its f, and the slope of f.
 Function = Callable[[np.ndarray], np.ndarray]
-BALLS: dict[str, tuple[type, Callable[[np.ndarray, float], np.ndarray], Function, Function]] = {
+BALLS: dict[
+    str, tuple[Callable[..., UncertaintySet], Callable[[np.ndarray, float], np.ndarray], Function, Function]
+] = {
     "kl": (st.KL, kl_weights, lambda t: xlogy(t, t) - t + 1, np.log),
     "chi_square": (st.ChiSquare, chi_square_weights, lambda t: (t - 1) ** 2, lambda t: 2 * (t - 1)),
+    "cressie_read": (
+        partial(st.CressieRead, 1.5),
+        cressie_read_weights,
+        lambda t: (t**1.5 - 1.5 * t + 0.5) / 0.75,
+        lambda t: 2 * (np.sqrt(t) - 1),
+    ),
 }
 
 
@@ -105,7 +124,10 @@ def study(name: str, ball: str) -> pd.DataFrame:
 
 
 def main() -> None:
-    cases = [(name, ball) for ball in BALLS for name in STUDIED]
+    cases = [(name, ball) for ball in ("kl", "chi_square") for name in STUDIED]
+    cases += [
+        (name, "cressie_read") for name in ("smooth", "needle", "one_lab", "conditional", "bump", "wards")
+    ]
     cases += [(name, "total_variation") for name in ("needle", "one_lab", "cells", "stable", "wards")]
     runs = pd.concat(Parallel(-1)(delayed(study)(*case) for case in cases))
     unbounded = np.isinf(runs.high)

@@ -31,8 +31,8 @@ def rows_where(text: str, frame: pd.DataFrame) -> np.ndarray:
     return inside
 
 
-def explanations(design: Design, rows: int, runs: int, within: Any, first: int = 0) -> Iterator[Explanation]:
-    for run in range(first, first + runs):
+def explanations(design: Design, rows: int, runs: int, within: Any) -> Iterator[Explanation]:
+    for run in range(runs):
         frame, loss, mutable, immutable = design.sample(rows, 1_000 + run)
         curve = st.worst_case_risk(frame, loss, st.Shift(mutable, immutable), within=within, random_state=run)
         yield curve.explain(within.size)
@@ -89,12 +89,6 @@ def coverage(name: str, design: Design, found: list[Explanation]) -> dict[str, A
     }
 
 
-def needle_again(runs: int) -> None:
-    """A lone rule's interval is not widened for others, so it takes more runs to check its coverage."""
-    found = list(explanations(DESIGNS["needle"], ROWS, 4 * runs, st.Subsample(ALPHA), first=runs))
-    save(pd.DataFrame([coverage("needle", DESIGNS["needle"], found)]), "explain_needle_coverage")
-
-
 def main(runs: int = 100) -> None:
     worst_fifth, ball = st.Subsample(ALPHA), st.KL(0.2)
     cells = [(ROWS, worst_fifth), (ROWS, st.Subsample(0.5)), (ROWS, ball), (2_000, worst_fifth)]
@@ -107,16 +101,17 @@ def main(runs: int = 100) -> None:
     save(pd.DataFrame(alarms), "explain_stable")
 
     names = [name for name in (*DESIGNS, "heavy_tail", "rare_errors", *UNSEEN) if "stable" not in name]
+    # The needle's lone rule is not widened for others, so it takes more runs to check its coverage.
+    counts = dict.fromkeys(names, runs) | {"needle": 5 * runs}
     covered = [
-        coverage(name, designs[name], list(explanations(designs[name], ROWS, runs, worst_fifth)))
-        for name in names
+        coverage(name, designs[name], list(explanations(designs[name], ROWS, count, worst_fifth)))
+        for name, count in counts.items()
     ]
     covered += [
         coverage(f"{name}, recall", designs[name], list(recall_explanations(designs[name], runs)))
         for name in ("one_lab", "bump")
     ]
     save(pd.DataFrame(covered), "explain_coverage")
-    needle_again(runs)
 
 
 if __name__ == "__main__":
