@@ -59,8 +59,8 @@ def target_risk(
 
     With w the density ratio on the shift's columns and μ the expected loss given them, the default is
     mean_target(μ) + mean_source(w(loss − μ)), both cross-fitted. For the share of the target that the
-    source does not cover, or covers only by a heavy tail of weights, the interval allows any loss in
-    `loss_range`.
+    source does not cover, or covers only thinly in a pocket or a heavy tail of weights, the interval
+    allows any loss in `loss_range`.
 
     Parameters
     ----------
