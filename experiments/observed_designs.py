@@ -209,6 +209,11 @@ def pockets() -> dict[str, Callable[[], Sites]]:
         "thin 6% in 3 columns": lambda: _pocket(_box(0.06, **three), kept=0.15),
         "empty ball of 5%": lambda: _pocket(_ball(0.23, **three)),
         "empty 4% and a mean shift": lambda: _pocket(_box(0.04, **two), log_tilt=lambda X: 0.7 * X.x0),
+        "empty 2% corner, 30 columns": lambda: _pocket(lambda U: (U.x7 > 0.86) & (U.x20 < 0.14), columns=30),
+        "empty 3% in 3 of 30 columns": lambda: _pocket(_box(0.03, **three), columns=30),
+        "thin 6% corner in 3 columns": lambda: _pocket(
+            lambda U: (U.x0 > 0.6) & (U.x1 > 0.6) & (U.x2 < 0.4), 0.15
+        ),
         "LightGBM, empty 3%": lambda: _pocket(_box(0.03, **three), learner=boosted),
         "LightGBM, no pocket": lambda: _pocket(None, log_tilt=lambda X: -X.x0, learner=boosted),
     }
@@ -226,7 +231,6 @@ def unseen_pockets() -> dict[str, Callable[[], Sites]]:
 
     return {
         "empty 5% in 4 columns": lambda: _pocket(_box(0.05, x0=0.3, x1=0.5, x4=0.7, x6=0.4), columns=8),
-        "empty 2% corner, 30 columns": lambda: _pocket(lambda U: (U.x7 > 0.86) & (U.x20 < 0.14), columns=30),
         "empty slanted band of 5%": lambda: _pocket(band, columns=5),
         "two empty pockets of 2.5%": lambda: _pocket(twins, columns=7),
         "thin disc of 8%": lambda: _pocket(_ball(0.16, **spot), kept=0.25, columns=15),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import stability as st
-from stability.nuisance.ratio import boxes, pockets
+from stability.nuisance.ratio import blocks, boxes, pockets
 
 pytestmark = pytest.mark.filterwarnings("ignore::stability.StabilityWarning")
 
@@ -86,7 +86,7 @@ def test_one_heavy_unit_is_no_pocket(declared):
 
 def test_a_search_of_some_rows_marks_all_and_ignores_n_jobs(never, monkeypatch):
     monkeypatch.setattr(pockets, "_MOST_ROWS", 3_000)
-    monkeypatch.setattr(pockets, "_ROWS_A_BLOCK", 1_000)
+    monkeypatch.setattr(blocks, "_ROWS_A_BLOCK", 1_000)
     monkeypatch.setattr(boxes, "_MANY_ROWS", 1_000)
     X, y, X_target, truth = sites(cube(0.06), kept=0.15)
     one, two = (st.target_risk(never, X, y, X_target, n_jobs=n_jobs) for n_jobs in (1, 2))

@@ -16,8 +16,11 @@ from stability.parallel import Workers
 BINS = 32
 _COARSE = 2  # bins to one of the rough search
 _ROUGH_WIDTHS = (4, 6, 10, 16, BINS)
-_MOST_LEADING = 6
-_MOST_PAIRED = 20
+_LEADING = 6
+_PAIRED = 20
+_PAIRED_BRIEFLY = 4
+_GLANCE = 200  # rows
+_FEW_BINS = 8
 _MOST_FEATURES = 32
 _STARTS = 4
 _MOST_STEPS = 6
@@ -92,19 +95,26 @@ class Scan:
         """Return about the log of the number of boxes like this one: the surprise that chance gives."""
         return float(sum(self._side_costs(start, stop) for start, stop in box.values()))
 
-    def leads(self, most_paired: int = _MOST_PAIRED, most_starts: int = _STARTS) -> Leads:
+    def leads(self, briefly: bool = False) -> Leads:
         """Find the best rectangles in two features, since a pocket may not show in any one."""
         weight, found, expected = self.counts
         moments = found - expected, expected * (1 - expected / np.maximum(weight, 1e-300))
         coarse = self.bins // _COARSE
         alone = _standard_scores(np.zeros_like(coarse[0]), coarse, moments).max(axis=(1, 2))
         ranked = np.argsort(-alone, kind="stable")[:_MOST_FEATURES]
+        # Measurements widen the search. Indicators do not, since a single category makes dozens.
+        measured = np.count_nonzero(
+            np.count_nonzero(np.diff(np.sort(coarse[:, :_GLANCE])), axis=1) > _FEW_BINS
+        )
+        paired = ranked[: _PAIRED_BRIEFLY if briefly else max(_PAIRED, measured)]
         calls = [
-            (first, ranked[at + 1 : most_paired], coarse, moments)
-            for at, first in enumerate(ranked[:most_paired][:-1][:_MOST_LEADING])
+            (first, paired[at + 1 :], coarse, moments)
+            for at, first in enumerate(paired[:-1][: max(_LEADING, min(measured, _MOST_FEATURES) * 2 // 5)])
         ]
         pairs = [pair for part in self._run(_rectangles, calls) for pair in part]
-        starts = [box for _, box in sorted(pairs, key=lambda pair: -pair[0])[:most_starts]]
+        starts = [
+            box for _, box in sorted(pairs, key=lambda pair: -pair[0])[: _STARTS // 2 if briefly else _STARTS]
+        ]
         return Leads(starts or [{0: (0, BINS)}], ranked.tolist())
 
     def best(self, leads: Leads) -> Box:

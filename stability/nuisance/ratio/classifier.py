@@ -58,10 +58,11 @@ def _best_fit(
     features = _encoded(encoder, table, Workers(learning.n_jobs))
     folds = split(features, samples, without_idle_folds(samples, learning))
     if not features.is_discrete and 0 < len(features.dense) <= _MOST_DISCRIMINANT_FEATURES:
-        smooth = simplest_that_fits([smooth, cross_fit_discriminant(folds, learning.workers)], samples)
+        discriminant = cross_fit_discriminant(folds, learning.workers)
+        smooth = simplest_that_fits([smooth, discriminant], samples, learning.n_jobs)
     flexible = cross_fit_flexible(folds, learning)
-    best = simplest_that_fits([smooth, flexible], samples) if learning.classifier is None else flexible
-    return best, smooth.log_ratio
+    candidates = [smooth, flexible] if learning.classifier is None else [flexible]
+    return simplest_that_fits(candidates, samples, learning.n_jobs), smooth.log_ratio
 
 
 def _encoded(encoder: Encoder, table: Table, workers: Workers) -> Features:

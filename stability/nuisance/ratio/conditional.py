@@ -52,7 +52,7 @@ def conditional_log_ratio(
         cross_fit(_fit_increment, split(residual + line, samples, learning), learning.workers),
         cross_fit_flexible(split(w + z + line, samples, learning), learning),
     ]
-    return simplest_that_fits(candidates, samples).log_ratio - given
+    return simplest_that_fits(candidates, samples, learning.n_jobs).log_ratio - given
 
 
 def _fit_increment(fold: Fold) -> LogRatio:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -11,6 +12,7 @@ from scipy.special import expit, logit
 
 from stability.arrays import Bools, Floats
 from stability.nuisance.link import Link
+from stability.nuisance.ratio.blocks import by_blocks
 from stability.nuisance.ratio.cross_fit import CrossFit
 from stability.nuisance.ratio.samples import Samples
 
@@ -35,17 +37,23 @@ def deviance(log_ratio: Floats, is_target: Bools, weight: Floats) -> Floats:
     return losses
 
 
-def simplest_that_fits(candidates: Iterable[CrossFit], samples: Samples) -> CrossFit:
+def simplest_that_fits(candidates: Sequence[CrossFit], samples: Samples, n_jobs: int | None) -> CrossFit:
     """Return the first candidate, unless a later one beats the best before it by a standard error."""
-    scored = ((each, deviance(each.log_ratio, samples.is_target, samples.weight)) for each in candidates)
-    best, best_losses = next(scored)
-    for rival, losses in scored:
-        gain = best_losses - losses
+    best, prior = candidates[0], _prior(samples.is_target, samples.weight)
+    for rival in candidates[1:]:
+        gain = by_blocks(partial(_gain, best, rival, samples, prior), len(samples), n_jobs)
         if samples.groups is not None:
             gain = np.bincount(samples.groups, gain).astype(float)
-        if gain.sum() > gain.std() * np.sqrt(len(gain)):
-            best, best_losses = rival, losses
+        total = gain.sum()
+        if total > 0 and total**2 > np.einsum("i,i", gain, gain) - total**2 / len(gain):
+            best = rival
     return best
+
+
+def _gain(best: CrossFit, rival: CrossFit, samples: Samples, prior: float, rows: slice) -> Floats:
+    response = samples.is_target[rows].astype(float)
+    before, after = (_LOGIT.deviance(each.log_ratio[rows] + prior, response) for each in (best, rival))
+    return samples.weight[rows] * (before - after)
 
 
 def fit_logistic(design: Floats, offset: Floats, is_target: Bools, weight: Floats, penalty: float) -> Floats:

@@ -110,7 +110,7 @@ def outlines(rows: Rows, smooth: Floats, own: Floats, n_jobs: int | None) -> lis
         for odds in (expected,) if np.array_equal(smooth, own) else (smooth, expected):
             scan = rows.scan(odds, n_jobs)
             # What the classifier has partly learned is plain enough for a short search.
-            box = scan.best(scan.leads() if odds is expected else scan.leads(most_paired=4, most_starts=2))
+            box = scan.best(scan.leads(briefly=odds is not expected))
             core = inside(box, rows.bins)
             is_real = rows.evidence(core, odds) > scan.cost(box) + _BEYOND_CHANCE
             least_contrast = _UNEXPLAINED if odds is expected else _PLAIN

@@ -6,7 +6,7 @@ weight is raised to fill it: the target's excess there is counted as mass of unk
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,15 +15,14 @@ import numpy as np
 from stability.arrays import Floats, Ints
 from stability.inputs.table import Table
 from stability.nuisance.features import Encoder
+from stability.nuisance.ratio.blocks import by_blocks
 from stability.nuisance.ratio.boxes import inside, quantile_cuts, to_bins
 from stability.nuisance.ratio.classifier import DomainClassifier
 from stability.nuisance.ratio.pocket_search import Outline, Rows, outlines
 from stability.nuisance.ratio.samples import Learning, Samples
-from stability.parallel import Workers
 
 _MOST_ROWS = 100_000
 _ROWS_FOR_CUTS = 4_000
-_ROWS_A_BLOCK = 1 << 15
 _STANDARD_ERRORS = 2.0
 
 
@@ -51,7 +50,7 @@ def find_pockets(
     if not len(dense) or not all(map(len, sides)):
         return ()
     cuts, is_target, weight = quantile_cuts(dense), samples.is_target[chosen], samples.weight[chosen]
-    bins = _by_blocks(partial(_bins, table, encoder, cuts), chosen, learning.n_jobs)
+    bins = by_blocks(lambda block: _bins(table, encoder, cuts, chosen[block]), len(chosen), learning.n_jobs)
     rows = Rows(bins, is_target, weight, None if samples.groups is None else samples.groups[chosen])
     prior, widest = weight[is_target].sum() / weight[~is_target].sum(), np.log(samples.n_source)
     smooth, own = (
@@ -60,24 +59,18 @@ def find_pockets(
     )
     if not (found := outlines(rows, smooth, own, learning.n_jobs)):
         return ()
-    zone = _by_blocks(partial(_zones, found, table, encoder, cuts), np.arange(len(samples)), learning.n_jobs)
+    zone = by_blocks(partial(_zones, found, table, encoder, cuts), len(samples), learning.n_jobs)
     return tuple(
         Pocket(np.flatnonzero(zone == at), np.flatnonzero(zone == len(found) + at), outline.is_empty)
         for at, outline in enumerate(found)
     )
 
 
-def _by_blocks(task: Callable[[Ints], Ints], rows: Ints, n_jobs: int | None) -> Ints:
-    calls = [(block,) for block in np.array_split(rows, len(rows) // _ROWS_A_BLOCK + 1)]
-    workers = Workers(n_jobs if len(calls) > 1 else 1)
-    return np.concatenate(list(workers.run(task, calls, "Checking", len(calls))), axis=-1)
-
-
-def _bins(table: Table, encoder: Encoder, cuts: Floats, rows: Ints) -> Ints:
+def _bins(table: Table, encoder: Encoder, cuts: Floats, rows: Ints | slice) -> Ints:
     return to_bins(encoder.encode(table.take(rows)).dense, cuts)
 
 
-def _zones(found: list[Outline], table: Table, encoder: Encoder, cuts: Floats, rows: Ints) -> Ints:
+def _zones(found: list[Outline], table: Table, encoder: Encoder, cuts: Floats, rows: slice) -> Ints:
     """Return each row's first box among the cores and then the hulls, or -1."""
     bins = _bins(table, encoder, cuts, rows)
     boxes = [outline.core for outline in found] + [outline.hull for outline in found]

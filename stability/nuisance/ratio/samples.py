@@ -16,6 +16,7 @@ from stability.nuisance.folds import assign_folds
 from stability.parallel import Workers
 
 _FEWEST_ROWS = 5
+_MANY_ROWS = 200_000
 
 
 def effective_size(weights: Floats) -> float:
@@ -126,11 +127,9 @@ class Samples:
 
     def folds(self, learning: Learning) -> Ints:
         """Return each row's fold. Every fold has its share of both samples."""
-        return np.concatenate(
-            [
-                assign_folds(
-                    side.stop - side.start, learning.folds, self.groups_of(side), learning.seed + number
-                )
-                for number, side in enumerate((self.source, self.target))
-            ]
-        )
+        calls = [
+            (side.stop - side.start, learning.folds, self.groups_of(side), learning.seed + number)
+            for number, side in enumerate((self.source, self.target))
+        ]
+        workers = Workers(learning.n_jobs if len(self) > _MANY_ROWS else 1)
+        return np.concatenate(list(workers.run(assign_folds, calls, "Splitting", len(calls))))
