@@ -97,3 +97,12 @@ def test_a_search_of_some_rows_marks_all_and_ignores_n_jobs(never, monkeypatch):
 def test_the_top_of_a_smooth_rise_that_the_classifier_underrates_is_no_pocket():
     X, X_target = np.random.default_rng(8).normal(size=(2, 1_500, 5))
     assert not st.DensityRatio(folds=2).fit(X, 0.8 * X_target)._ratio.pockets
+
+
+def test_a_narrow_hole_in_one_column_is_outside_but_rounding_makes_none():
+    X, X_target = np.random.default_rng(0).random((2, 5_000, 1))
+    with pytest.warns(st.StabilityWarning, match="hole inside the source's range"):
+        ratio = st.DensityRatio(folds=3).fit(X[np.abs(X[:, 0] - 0.5) > 0.02], X_target)
+    assert ratio.outside_[np.abs(X_target[:, 0] - 0.5) < 0.02].all()
+    assert ratio.outside_.mean() < 0.05
+    assert not st.DensityRatio(folds=3).fit(X.round(2), X_target).outside_.any()

@@ -103,9 +103,7 @@ class Scan:
         alone = _standard_scores(np.zeros_like(coarse[0]), coarse, moments).max(axis=(1, 2))
         ranked = np.argsort(-alone, kind="stable")[:_MOST_FEATURES]
         # Measurements widen the search. Indicators do not, since a single category makes dozens.
-        measured = np.count_nonzero(
-            np.count_nonzero(np.diff(np.sort(coarse[:, :_GLANCE])), axis=1) > _FEW_BINS
-        )
+        measured = int(np.sum(np.count_nonzero(np.diff(np.sort(coarse[:, :_GLANCE])), axis=1) > _FEW_BINS))
         paired = ranked[: _PAIRED_BRIEFLY if briefly else max(_PAIRED, measured)]
         calls = [
             (first, paired[at + 1 :], coarse, moments)

@@ -26,11 +26,13 @@ class Gap:
     unseen: Floats  # may hold NaN, for a number that is never missing in the source
     low: float = -np.inf
     high: float = np.inf
+    hole: tuple[float, float] | None = None
 
     def holds(self, table: Table) -> Bools:
         values = table.columns[self.position].values
         missing = np.isnan(values) & np.isnan(self.unseen).any()
-        return np.isin(values, self.unseen) | missing | (values < self.low) | (values > self.high)
+        in_hole = self.hole is not None and (self.hole[0] < values) & (values < self.hole[1])
+        return np.isin(values, self.unseen) | missing | in_hole | (values < self.low) | (values > self.high)
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,11 @@ def in_gaps(gaps: tuple[Gap, ...], table: Table) -> Bools:
 
 
 def _find_gap(position: int, source: Column, target: Column) -> Gap | None:
-    low, high = -np.inf, np.inf
+    low, high, hole = -np.inf, np.inf, None
     if source.kind == "category":
         unseen = np.flatnonzero(_has_levels(target) & ~_has_levels(source)).astype(float)
     else:
-        unseen, low, high = _number_gap(source.values, target.values)
+        unseen, low, high, hole = _number_gap(source.values, target.values)
     # Warnings travel in reports, so they quote no single row's value and no rare level.
     values, counts = np.unique(target.values[np.isin(target.values, unseen)], return_counts=True)
     common = values[counts >= _FEWEST_ROWS_QUOTED][:3]
@@ -83,21 +85,22 @@ def _find_gap(position: int, source: Column, target: Column) -> Gap | None:
     parts += [
         f"is {side} the source's range" for side, end in (("below", low), ("above", high)) if np.isfinite(end)
     ]
-    return Gap(position, f"{source.name!r} {' or '.join(parts)}", unseen, low, high) if parts else None
+    parts += ["is in a hole inside the source's range"] * (hole is not None)
+    return Gap(position, f"{source.name!r} {' or '.join(parts)}", unseen, low, high, hole) if parts else None
 
 
 def _has_levels(column: Column) -> Bools:
     return np.bincount(column.values, minlength=len(column.levels)) > 0
 
 
-def _number_gap(source: Floats, target: Floats) -> tuple[Floats, float, float]:
+def _number_gap(source: Floats, target: Floats) -> tuple[Floats, float, float, tuple[float, float] | None]:
     ranking = Ranking.of(source, target)
     newly_missing = (
         [np.nan] if len(ranking.target) < len(target) and len(ranking.source) == len(source) else []
     )
     source, target = ranking.source, ranking.target
     if not len(source):
-        return np.unique(target), -np.inf, np.inf
+        return np.unique(target), -np.inf, np.inf, None
     low, high = -ranking.upside_down().end(), ranking.end()
     codes: Floats = np.empty(0)
     if np.count_nonzero(source[1:] != source[:-1]) < _FEW_VALUES <= len(source) / 2:
@@ -105,4 +108,4 @@ def _number_gap(source: Floats, target: Floats) -> tuple[Floats, float, float]:
         values, counts = np.unique(target[(low <= target) & (target <= high)], return_counts=True)
         is_common = (len(target) / (len(source) + len(target))) ** counts < GAP_LEVEL
         codes = values[is_common & (source.searchsorted(values) == source.searchsorted(values, "right"))]
-    return np.append(codes, newly_missing), low, high
+    return np.append(codes, newly_missing), low, high, ranking.hole()

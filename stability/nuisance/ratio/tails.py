@@ -18,6 +18,7 @@ GAP_LEVEL = 1e-4  # small, because both ends of every column are tested
 _HEAVY_LEVEL = 0.1
 _NEXT_ROWS = 30
 _FEW_ROWS = 3
+_STRIDE = 8  # a hole with fewer target rows than this cannot be told from chance
 
 
 def weight_cap(n_source: int) -> float:
@@ -79,6 +80,38 @@ class Ranking:
         ]
         p_value, rank = min(tests, default=(1.0, 0))
         return float(self.source[-1 - rank]) if p_value < GAP_LEVEL else np.inf
+
+    def hole(self) -> tuple[float, float] | None:
+        """Return the two neighbouring source values between which the target piles up, if it does.
+
+        Only distinct values count, so that rounding makes no hole. The null is that the ratio there is
+        no more than on the higher side, where a spacing's share of the next ones is Beta(1, their count).
+        """
+        probes = self.target[::_STRIDE]
+        probes = probes[(self.source[0] < probes) & (probes < self.source[-1])]
+        places = self.source.searchsorted(probes)
+        places, counts = np.unique(places[self.source[places] != probes], return_counts=True)
+        if counts.max(initial=0) < 2:
+            return None
+        place = places[counts.argmax()]
+        below, above = (
+            side[np.append(True, side[1:] != side[:-1])] for side in np.split(self.source, [place])
+        )
+        if min(len(below), len(above)) <= _NEXT_ROWS:
+            return None
+        piled = self._values_between(below[-1], above[0])
+        beside = max(
+            self._values_between(below[-1 - _NEXT_ROWS], below[-1]),
+            self._values_between(above[0], above[_NEXT_ROWS]),
+        )
+        log_chance = special.betaln(beside + _NEXT_ROWS + 1, piled) - special.betaln(beside + 1, piled)
+        is_hole = piled > 0 and log_chance + np.log(len(self.source)) < np.log(GAP_LEVEL)
+        return (float(below[-1]), float(above[0])) if is_hole else None
+
+    def _values_between(self, low: float, high: float) -> int:
+        return len(
+            np.unique(self.target[self.target.searchsorted(low, "right") : self.target.searchsorted(high)])
+        )
 
     def has_heavy_tail(self) -> bool:
         """Say whether the target thins out too slowly for weights with a finite variance."""
