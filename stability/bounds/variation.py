@@ -12,7 +12,7 @@ from stability.bounds.problem import Problem, hoeffding
 from stability.bounds.result import Bound
 from stability.distances.variation import measure_variation
 from stability.errors import warn
-from stability.nuisance.features import Encoder
+from stability.nuisance.encoder import Encoder
 from stability.nuisance.regression import fit_regression
 
 LEARNING_ROWS = 30_000

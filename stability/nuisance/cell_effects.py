@@ -10,7 +10,8 @@ from scipy.special import erfcx
 
 from stability.arrays import Floats, Ints
 from stability.nuisance.cells import Cells
-from stability.nuisance.features import MOST_INDICATORS, Features
+from stability.nuisance.encoder import MOST_INDICATORS
+from stability.nuisance.features import Features
 from stability.nuisance.link import Response
 
 _MOST_SINGLE_COLUMNS = 24

@@ -14,7 +14,8 @@ from stability.arrays import Floats, Ints
 from stability.inputs.table import Table
 from stability.nuisance.boosting import FIXED_PARAMETERS, Trees, import_lightgbm
 from stability.nuisance.cells import Cells
-from stability.nuisance.features import Encoder, Features
+from stability.nuisance.encoder import Encoder
+from stability.nuisance.features import Features
 from stability.nuisance.folds import assign_folds
 from stability.nuisance.regression import fit_regression
 

@@ -11,7 +11,8 @@ from stability.arrays import Bools, Floats, Ints
 from stability.errors import InputError
 from stability.nuisance.boosting import Boosting
 from stability.nuisance.cell_effects import CellEffect, fit_cell_effects
-from stability.nuisance.features import MOST_INDICATORS, Features
+from stability.nuisance.encoder import MOST_INDICATORS
+from stability.nuisance.features import Features
 from stability.nuisance.folds import assign_folds
 from stability.nuisance.linear import LinearModel, fit_linear
 from stability.nuisance.link import Link, Response

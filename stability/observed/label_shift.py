@@ -15,7 +15,7 @@ from scipy.special import chdtri
 from stability.arrays import Floats, Ints
 from stability.errors import InputError
 from stability.inputs.table import Column, Table
-from stability.nuisance.features import Encoder
+from stability.nuisance.encoder import Encoder
 from stability.nuisance.ratio.samples import Learning, Samples, effective_size
 from stability.nuisance.regression import cross_predict
 

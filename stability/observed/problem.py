@@ -18,7 +18,7 @@ from stability.inputs.models import call_model
 from stability.inputs.outputs import interpret_like
 from stability.inputs.table import Column, Table
 from stability.inputs.target import refuse_extra_columns, stacked_columns
-from stability.nuisance.features import Encoder
+from stability.nuisance.encoder import Encoder
 from stability.nuisance.ratio.samples import Learning, Samples
 from stability.nuisance.ratio.weights import Ratio, fit_ratio
 from stability.nuisance.regression import cross_predict

@@ -17,7 +17,7 @@ from stability.inputs.batches import Batch
 from stability.inputs.predictions import Prediction
 from stability.inputs.table import Table
 from stability.nuisance.detail import share_of_detail
-from stability.nuisance.features import Encoder
+from stability.nuisance.encoder import Encoder
 from stability.nuisance.law import has_few_values
 from stability.shifts import TARGET
 from stability.worst_case.limits import Measurement

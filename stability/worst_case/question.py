@@ -13,7 +13,8 @@ from stability.inputs.formulas import NEEDS
 from stability.inputs.losses import Losses
 from stability.inputs.table import Table
 from stability.nuisance.conditional_loss import Rows
-from stability.nuisance.features import Encoder, Features
+from stability.nuisance.encoder import Encoder
+from stability.nuisance.features import Features
 from stability.nuisance.law import has_few_values
 from stability.shifts import TARGET
 

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from stability.inputs.frames import Frame
 from stability.nuisance.cells import Cells
-from stability.nuisance.features import Encoder
+from stability.nuisance.encoder import Encoder
 from stability.nuisance.folds import assign_folds
 from stability.nuisance.law.empirical import Empirical
 from stability.nuisance.regression import cross_predict, fit_regression

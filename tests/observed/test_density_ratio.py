@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 import stability as st
 from stability.inputs.domains import two_domains
-from stability.nuisance.features import Encoder
+from stability.nuisance.encoder import Encoder
 from stability.nuisance.ratio import flexible
 from stability.nuisance.ratio.cross_fit import split
 from stability.nuisance.ratio.discriminant import cross_fit_discriminant

@@ -14,7 +14,8 @@ import numpy as np
 
 from stability.arrays import Floats
 from stability.inputs.table import Table
-from stability.nuisance.features import Encoder, Features
+from stability.nuisance.encoder import Encoder
+from stability.nuisance.features import Features
 from stability.nuisance.ratio.cross_fit import CrossFit, cross_fit, split, without_idle_folds
 from stability.nuisance.ratio.discriminant import cross_fit_discriminant
 from stability.nuisance.ratio.flexible import cross_fit_flexible, fit_flexible

@@ -8,7 +8,8 @@ import numpy as np
 
 from stability.arrays import Floats
 from stability.inputs.table import Table
-from stability.nuisance.features import Encoder, Features
+from stability.nuisance.encoder import Encoder
+from stability.nuisance.features import Features
 from stability.nuisance.ratio.cross_fit import (
     CrossFit,
     Fold,

@@ -14,7 +14,7 @@ import numpy as np
 
 from stability.arrays import Floats, Ints
 from stability.inputs.table import Table
-from stability.nuisance.features import Encoder
+from stability.nuisance.encoder import Encoder
 from stability.nuisance.ratio.blocks import by_blocks
 from stability.nuisance.ratio.boxes import inside, quantile_cuts, to_bins
 from stability.nuisance.ratio.classifier import DomainClassifier

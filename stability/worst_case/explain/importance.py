@@ -14,7 +14,7 @@ import numpy as np
 
 from stability.arrays import Floats, Ints
 from stability.inputs.table import Table
-from stability.nuisance.features import Encoder
+from stability.nuisance.encoder import Encoder
 from stability.nuisance.regression import fit_regression
 from stability.worst_case.explain.case import Case
 

@@ -10,7 +10,8 @@ from stability.arrays import Bools, Ints
 from stability.inputs.batches import Batch
 from stability.inputs.table import Column, Table
 from stability.nuisance.conditional_loss import Rows
-from stability.nuisance.features import Encoder, Features
+from stability.nuisance.encoder import Encoder
+from stability.nuisance.features import Features
 from stability.shifts import TARGET
 from stability.worst_case.metric.definitions import cells_of
 from stability.worst_case.question import Encodings, Question, Reader
