@@ -15,8 +15,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy import special
 from scipy.optimize import brentq
-from scipy.special import softmax, xlogy
 
 import stability as st
 from experiments.baseline import ROWS, Z
@@ -30,7 +30,7 @@ STUDIED = DESIGNS | {name: UNSEEN[name] for name in ("bump", "wards", "three_way
 
 
 def kl_weights(mu: np.ndarray, price: float) -> np.ndarray:
-    return mu.shape[1] * softmax(mu / price, axis=1)
+    return mu.shape[1] * special.softmax(mu / price, axis=1)
 
 
 def chi_square_weights(mu: np.ndarray, price: float) -> np.ndarray:
@@ -54,7 +54,7 @@ Function = Callable[[np.ndarray], np.ndarray]
 BALLS: dict[
     str, tuple[Callable[..., UncertaintySet], Callable[[np.ndarray, float], np.ndarray], Function, Function]
 ] = {
-    "kl": (st.KL, kl_weights, lambda t: xlogy(t, t) - t + 1, np.log),
+    "kl": (st.KL, kl_weights, lambda t: special.xlogy(t, t) - t + 1, np.log),
     "chi_square": (st.ChiSquare, chi_square_weights, lambda t: (t - 1) ** 2, lambda t: 2 * (t - 1)),
     "cressie_read": (
         partial(st.CressieRead, 1.5),

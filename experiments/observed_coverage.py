@@ -10,12 +10,13 @@ from __future__ import annotations
 
 import argparse
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 import stability as st
 from experiments import observed_designs
@@ -56,6 +57,11 @@ def _runs(name: str, sites: Sites, runs: int, n: int = 5_000) -> Iterator[dict[s
             yield {"design": name, "quantity": quantity, "truth": truth, "oracle_width": width, **ends}
 
 
+def _study(name: str, build: Callable[[], Sites], runs: int) -> pd.DataFrame:
+    warnings.simplefilter("ignore", st.StabilityWarning)
+    return pd.DataFrame(_runs(name, build(), runs))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
@@ -64,9 +70,8 @@ def main() -> None:
     designs = observed_designs.simulated() | (observed_designs.real(arguments.data) if arguments.data else {})
     designs |= observed_designs.without_overlap() | observed_designs.pockets()
     designs |= observed_designs.unseen_pockets()
-    warnings.simplefilter("ignore", st.StabilityWarning)
-    runs = [line for name, build in designs.items() for line in _runs(name, build(), arguments.runs)]
-    save(summarise(pd.DataFrame(runs), ["design", "quantity"]), "observed_coverage")
+    runs = Parallel(-1)(delayed(_study)(name, build, arguments.runs) for name, build in designs.items())
+    save(summarise(pd.concat(runs), ["design", "quantity"]), "observed_coverage")
 
 
 if __name__ == "__main__":

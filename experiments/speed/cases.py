@@ -45,8 +45,7 @@ def evaluate_all(w: Workload, **options: Any) -> Call:
 
 
 def compare(w: Workload) -> Call:
-    shifts = {"conditional": w.conditional, "covariate": st.Shift.covariate()}
-    run = partial(st.compare, w.models, w.X, w.y, shifts)
+    run = partial(st.compare, w.models, w.X, w.y, w.conditional)
     return lambda: run().to_dict()
 
 
