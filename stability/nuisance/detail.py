@@ -6,8 +6,6 @@ prediction has no noise, so trees learn a part of it, and that part tells how mu
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from stability.arrays import Floats, Ints
@@ -24,9 +22,18 @@ _ROWS_A_LEARNABLE_CELL = 20
 _NEXT_TO_NOTHING = 0.02
 _TOO_LITTLE_TO_SEE = 0.002
 _LEAST_PART_OF_MUTABLE = 0.25
-_MOST_ROUNDS = 30
-_PATIENCE = 3
-_TREES = {"objective": "l2", "max_delta_step": 0, "learning_rate": 0.3, "min_data_in_leaf": 10, "max_bin": 63}
+_ROUNDS = 20
+# Random cuts and small leaves find the most of a rough or a smooth function that has no noise.
+_TREES = {
+    "objective": "l2",
+    "extra_trees": True,
+    "num_leaves": 63,
+    "min_data_in_leaf": 5,
+    "learning_rate": 0.3,
+    "max_delta_step": 0,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 1000,
+}
 
 
 def share_of_detail(
@@ -56,10 +63,12 @@ def share_of_detail(
     train, held = np.flatnonzero(~is_held), features.take(np.flatnonzero(is_held))
     smooth = fit_regression(features, prediction, train, groups=groups, seed=seed, trees=False)
     detail = (prediction - smooth.predict(features)) / prediction.std()
-    trees, left = _grow(features.take(train), detail[train], held, detail[is_held])
+    trees = _grow(features.take(train), detail[train])
 
     unexplained = float(np.mean(np.square(detail[is_held])))
-    found = (1 - left / (unexplained + 1e-30) + _TOO_LITTLE_TO_SEE) * _whole_over_found(w + z)
+    found = (_share_explained(detail[is_held], trees.margin(held)) + _TOO_LITTLE_TO_SEE) * _whole_over_found(
+        w + z
+    )
     # Past a half, the likeliest reading is that W and Z hold every input.
     share = min(max(is_settled, found * (1 + 2 * found), 1 - unexplained / _NEXT_TO_NOTHING), 1.0)
     if not (len(mutable.dense) and len(immutable.dense)):
@@ -82,18 +91,16 @@ def _has_large_cells(features: Features) -> bool:
     return features.is_discrete and len(Cells.fit(features)) * _ROWS_A_LEARNABLE_CELL <= len(features)
 
 
-def _grow(features: Features, detail: Floats, held: Features, held_detail: Floats) -> tuple[Trees, float]:
-    """Return trees for the detail, and the mean square that they leave on the held rows."""
-    lightgbm, left = import_lightgbm(), float(np.mean(np.square(held_detail)))
-    parameters: dict[str, Any] = FIXED_PARAMETERS | _TREES | {"bin_construct_sample_cnt": 1000}
-    booster = lightgbm.train(
-        parameters,
-        lightgbm.Dataset(features.numbers, detail),
-        _MOST_ROUNDS,
-        [lightgbm.Dataset(held.numbers, held_detail)],
-        callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
-    )
-    return Trees(booster, booster.best_iteration), min(booster.best_score["valid_0"]["l2"], left)
+def _grow(features: Features, detail: Floats) -> Trees:
+    lightgbm = import_lightgbm()
+    booster = lightgbm.train(FIXED_PARAMETERS | _TREES, lightgbm.Dataset(features.numbers, detail), _ROUNDS)
+    return Trees(booster, _ROUNDS)
+
+
+def _share_explained(detail: Floats, guess: Floats) -> float:
+    """Return it for the best multiple of the guess, so that overfitting cannot hide what was found."""
+    guess = guess.astype(float) - guess.mean()
+    return float(max(detail @ guess, 0) ** 2 / ((detail @ detail) * (guess @ guess) + 1e-30))
 
 
 def _share_moved(values: Floats, with_other_mutable: Floats) -> float:
