@@ -105,7 +105,7 @@ class ShiftSettings(Section):
     @model_validator(mode="after")
     def _is_a_shift(self) -> ShiftSettings:
         if self._only("mutable", "preset") == "preset" and self.immutable:
-            raise ValueError("A preset takes no immutable columns.")
+            raise ValueError("A preset takes no immutable columns. List the mutable ones in its place.")
         self.build(None)
         return self
 

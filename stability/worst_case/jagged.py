@@ -20,6 +20,7 @@ from stability.nuisance.detail import share_of_detail
 from stability.nuisance.encoder import Encoder
 from stability.nuisance.law import has_few_values
 from stability.shifts import TARGET
+from stability.worst_case.evidence import Evidence
 from stability.worst_case.limits import Measurement
 from stability.worst_case.question import Question
 from stability.worst_case.study import Study
@@ -42,16 +43,36 @@ class Allowance:
         further = np.subtract(revealed_limit, limit, out=np.zeros_like(limit), where=revealed_limit > limit)
         return limit + self.share * further
 
-    def doubts(self, mean: Floats, std_error: Floats) -> list[str]:
-        rise = self.share * (self.revealed.evidence.mean - mean)
-        if self.share < _LIKELY or not (rise > _CLEAR_RISE * std_error + 1e-9).any():
+    def doubts(self, own: Evidence, question: Question, sample: Batch) -> list[str]:
+        rise = self.share * (self.revealed.evidence.mean - own.mean)
+        if self.share < _LIKELY or not (rise > _CLEAR_RISE * own.std_error + 1e-9).any():
             return []
         return [
             "The prediction varies with the shift's columns in finer detail than the losses can teach, so "
-            "the true worst case may lie far from the estimate, and the interval is wider to allow for it. "
-            "If those columns hold all the model's inputs, narrow it by giving the model itself, or by "
-            "naming the prediction's column beside them."
+            "the true worst case may lie far from the estimate, and the interval is wider to allow for it."
+            + _advice(question, sample)
         ]
+
+
+def _advice(question: Question, sample: Batch) -> str:
+    """Say how to make the prediction a feature, where that can be done and helps."""
+    predictions = [sample.losses[model].prediction for model in question.models]
+    columns = question.columns(sample)
+    only_label_moves = columns.mutable_keys == (TARGET,)
+    if all(each is None or each.inputs is not None for each in predictions):
+        return ""
+    # In these cases the threshold cannot follow the prediction's detail in Z, and the estimate overshoots.
+    holds_label_and_more = TARGET in columns.immutable_keys and len(columns.immutable_keys) > 1
+    if holds_label_and_more or (not only_label_moves and _has_few_values(columns.mutable)):
+        return ""
+    return (
+        " If those columns hold all the model's inputs, get a closer estimate by giving the model itself, or "
+        f"by listing the prediction's column with the {'immutable' if only_label_moves else 'mutable'} ones."
+    )
+
+
+def _has_few_values(table: Table) -> bool:
+    return has_few_values(Encoder.fit(table).encode(table))
 
 
 def jagged_shares(study: Study, questions: Sequence[Question]) -> list[float]:
@@ -76,7 +97,7 @@ def _share(question: Question, sample: Batch, seed: int) -> float:
     if prediction is None or is_joint or columns.prediction_is_immutable:
         return 0.0
     is_settled = bool(columns.prediction.columns)
-    if is_settled and not has_few_values(Encoder.fit(columns.mutable).encode(columns.mutable)):
+    if is_settled and not _has_few_values(columns.mutable):
         return 0.0  # it is a feature already
     w = _without_label(columns.mutable, columns.mutable_keys)
     z = _without_label(columns.immutable, columns.immutable_keys)

@@ -100,7 +100,7 @@ class Risk:
 
         def conclude(own_sums: Any, other_sums: Any) -> RiskMeasurement:
             own, jagged = self._conclude(scorer, *own_sums), Allowance(conclude_other(*other_sums), share)
-            doubts = jagged.doubts(own.evidence.mean, own.evidence.std_error)
+            doubts = jagged.doubts(own.evidence, question, study.source.sample)
             return replace(own, jagged=jagged, warnings=(*own.warnings, *doubts))
 
         return partial(run_all, [task, other_task]), conclude

@@ -23,7 +23,7 @@ def gate(**changes):
         ({"shifts": {"a": {"mutable": ["x"], "seed": 1}}}, "It belongs at the top of the file"),
         ({"shifts": {"a": {"mutable": ["x"], "immutable": ["x"]}}}, "both mutable and immutable"),
         ({"shifts": {"a": {"preset": "covariat"}}}, "Did you mean 'covariate'?"),
-        ({"shifts": {"a": {"preset": "label", "immutable": ["x"]}}}, "takes no immutable"),
+        ({"shifts": {"a": {"preset": "label", "immutable": ["x"]}}}, "mutable ones in its place"),
         ({"shifts": {"a": {"mutable": [3]}}}, "A column is a name in quotes"),
         ({"shifts": {"a": {"mutable": [{"missing": "died"}]}}}, "may never be missing"),
         ({"shifts": {}}, "shifts: "),

@@ -51,6 +51,22 @@ def test_bare_predictions_are_covered(shift, truth):
     assert np.array_equal(pickle.loads(pickle.dumps(curve)).interval(0.95)[1], curve.high)
 
 
+@pytest.mark.parametrize(
+    ("model", "shift", "ending"),
+    [
+        (SCORES, st.Shift(INPUTS, [st.TARGET]), "with the mutable ones."),
+        (SCORES, st.Shift.concept(), "with the immutable ones."),
+        (SCORES, st.Shift(INPUTS[:2], [*INPUTS[2:], st.TARGET]), "to allow for it."),
+        (SCORES, st.Shift(["flag"], INPUTS), "to allow for it."),
+        (CLASSIFIER, st.Shift(INPUTS[:3], [st.TARGET]), "to allow for it."),
+    ],
+)
+def test_the_warning_advises_only_what_helps(model, shift, ending):
+    with pytest.warns(st.StabilityWarning, match=DOUBT):
+        curve = st.evaluate(model, X.assign(flag=X.a > 0), LABEL, shift, loss="zero_one", within=WITHIN)
+    assert curve.warnings[-1].endswith(ending)
+
+
 def test_the_model_itself_gives_a_narrow_interval():
     curve = st.evaluate(CLASSIFIER, X, LABEL, st.Shift(INPUTS), loss="zero_one", within=WITHIN)
     assert curve.estimate[1] == pytest.approx(top_mean(ERROR_RATE), abs=3 * curve.std_error[1])

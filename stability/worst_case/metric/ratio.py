@@ -59,7 +59,7 @@ class LowestRatio:
         if self._revealed is None:
             return own
         jagged = Allowance(self._revealed.measure(within), self._jagged_share)
-        doubts = (*own.warnings, *jagged.doubts(own.evidence.mean, own.evidence.std_error))
+        doubts = (*own.warnings, *jagged.doubts(own.evidence, self.question, self.study.source.sample))
         return replace(own, shortfall=replace(own.shortfall, warnings=doubts), jagged=jagged)
 
     def _measure(self, within: UncertaintySet) -> MetricMeasurement:
