@@ -21,6 +21,7 @@ import stability as st
 
 _TRAINING_ROWS = 1_500
 _POPULATION = 1_200_000
+_DRAWS_OF_MUTABLE = 150
 _DRAWS_OF_THE_REST = 100
 
 
@@ -77,28 +78,35 @@ class Task:
             "all but one": st.Shift(names[:-1]),
             "two inputs": st.Shift(names[1:3]),
             "half, given the rest": st.Shift(names[:half], names[half:]),
+            "one, given the rest": st.Shift(names[2:3], names[:2] + names[3:]),
             "a flag, given the rest": st.Shift(names[:1], names[1:]),
             "the label, given the inputs": st.Shift([st.TARGET], names),
         }
         if self.loss != "squared_error":
             shifts["all inputs, given the label"] = st.Shift(names, [st.TARGET])
+            shifts["one, given the rest and the label"] = st.Shift(
+                names[2:3], [*names[:2], *names[3:], st.TARGET]
+            )
         return shifts
 
     def truth(self, shift: st.Shift, alphas: list[float]) -> tuple[np.ndarray, np.ndarray]:
         """Return the worst-case risk and the oracle's per-row standard deviation, by nested Monte Carlo."""
-        strata = self._strata(shift)
-        sizes, risks, spreads = [mu.size for mu, _ in strata], [], []
+        mu, loss, mass = self._tables(shift)
+        order, mass = np.argsort(mu, axis=1, kind="stable"), mass / mass.sum() + 1e-15
+        mu, loss, mass = (np.take_along_axis(table, order, 1) for table in (mu, loss, mass))
+        within = mass / mass.sum(axis=1, keepdims=True)
+        # Few values of Z give a noisy mean loss, so they supply only the rise above it.
+        offset = (
+            self.losses(*self.sample(_POPULATION // 3, 1)).mean() - (mass * mu).sum() if len(mu) > 2 else 0
+        )
+        risks, spreads = [], []
         for alpha in alphas:
-            means, scores = [], []
-            for mu, loss in strata:
-                order, cut = np.argsort(mu, axis=1, kind="stable"), round(alpha * mu.shape[1])
-                mu, loss = np.take_along_axis(mu, order, 1), np.take_along_axis(loss, order, 1)
-                is_kept = np.arange(mu.shape[1]) >= cut
-                means.append(mu[:, cut:].mean())
-                scores.append((mu[:, [cut]] + is_kept * (loss - mu[:, [cut]]) / (1 - alpha)).ravel())
-            risks.append(np.average(means, weights=sizes))
-            spreads.append(np.concatenate(scores).std())
-        return np.array(risks), np.array(spreads)
+            kept = ((within.cumsum(axis=1) - alpha) / within).clip(0, 1)
+            threshold = np.take_along_axis(mu, (kept > 0).argmax(axis=1)[:, None], 1)
+            score = threshold + kept * (loss - threshold) / (1 - alpha)
+            risks.append(offset + (mass * kept * mu).sum() / (1 - alpha))
+            spreads.append(np.sqrt((mass * np.square(score - (mass * score).sum())).sum()))
+        return np.array(risks).clip(0, np.inf if self.loss == "squared_error" else 1), np.array(spreads)
 
     def lowest_recall(self, alphas: list[float]) -> np.ndarray:
         """Return it for a shift in all inputs, which drops the flagged rows that are likeliest positive."""
@@ -108,14 +116,15 @@ class Task:
         kept = np.array([hits[: round((1 - alpha) * len(hits))].sum() for alpha in alphas])
         return np.asarray(kept / (kept + chance.sum() - hits.sum()))
 
-    def _strata(self, shift: st.Shift) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Return tables of μ and of a loss, each with a row for a value of Z and a column for one of W."""
+    def _tables(self, shift: st.Shift) -> tuple[np.ndarray, ...]:
+        """Return μ, a loss and a mass, each with a row for a value of Z and a column for one of W."""
         rng = np.random.default_rng(0)
         mutable, immutable = (
             np.isin(self.names, list(map(str, side))) for side in (shift.mutable, shift.immutable)
         )
         rest = 1 if (mutable | immutable).all() else _DRAWS_OF_THE_REST
-        outer = _POPULATION // 100 if immutable.any() else 1
+        only_a_class_moves = not mutable.any() and self.loss != "squared_error"
+        outer = _POPULATION // (1 if only_a_class_moves else _DRAWS_OF_MUTABLE) if immutable.any() else 1
         shape = outer, _POPULATION // (outer * rest), rest
         X = self.inputs(_POPULATION, rng).reshape(*shape, self.columns)
         X[..., mutable], X[..., immutable] = X[:, :, :1][..., mutable], X[:, :1, :1][..., immutable]
@@ -123,16 +132,18 @@ class Task:
         mean, predicted = self.mean_label(rows).reshape(shape), self.judged(rows).reshape(shape)
         label = self.labels(mean, rng)[..., 0]
         loss = (label - predicted[..., 0]) ** 2.0
-        if st.TARGET in shift.immutable:
-            return [(loss[label == value][None],) * 2 for value in (0, 1)]
+        if only_a_class_moves or st.TARGET in shift.immutable:
+            join = np.hstack if only_a_class_moves else np.vstack
+            loss = join([np.square(value - predicted[..., 0]) for value in (0, 1)])
+            return loss, loss, join([1 - mean[..., 0], mean[..., 0]])
         if st.TARGET in shift.mutable:
-            return [(loss, loss)]
+            return loss, loss, np.ones_like(loss)
         noise = 1 if self.loss == "squared_error" else mean * (1 - mean)
         expected = (mean - predicted) ** 2 + noise
         mu = expected.mean(axis=2)
         if rest > 1:  # a mean over a few draws of the other columns varies more than μ does
             mu = mu.mean() + (mu - mu.mean()) * np.sqrt(1 - expected.var(2, ddof=1).mean() / rest / mu.var())
-        return [(mu, loss)]
+        return mu, loss, np.ones_like(mu)
 
 
 def _curved(x: np.ndarray) -> np.ndarray:

@@ -6,6 +6,9 @@ prediction has no noise, so trees learn a part of it, and that part tells how mu
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
 from stability.arrays import Floats, Ints
@@ -21,7 +24,6 @@ _FEWEST_ROWS = 100
 _ROWS_A_LEARNABLE_CELL = 20
 _NEXT_TO_NOTHING = 0.02
 _TOO_LITTLE_TO_SEE = 0.002
-_LEAST_PART_OF_MUTABLE = 0.25
 _ROUNDS = 20
 # Random cuts and small leaves find the most of a rough or a smooth function that has no noise.
 _TREES = {
@@ -36,48 +38,40 @@ _TREES = {
 }
 
 
-def share_of_detail(
-    w: Table,
-    z: Table,
-    prediction: Floats,
-    groups: Ints | None,
-    seed: int,
-    *,
-    is_settled: bool,
-) -> float:
-    """Return a generous share, from 0 to 1, of the detail that a shift in W could use.
+@dataclass(frozen=True)
+class Detail:
+    settled: float = 0.0
+    """A generous share, from 0 to 1, of what a smooth fit leaves that is a function of W and Z."""
+    is_smooth: bool = True
+    moved: tuple[float, float] = (1.0, 1.0)
+    """W's part in the variance of the smooth fit, and of the detail."""
+    can_lie_in_z: bool = False
+    """Whether Z has too many values for the prediction's law to be counted at each."""
 
-    `is_settled` says that the prediction is known to depend on W and Z alone. With no columns in `w`
-    it is the label that moves, which can use all that Z settles.
-    """
+
+def measure_detail(w: Table, z: Table, prediction: Floats, groups: Ints | None, seed: int) -> Detail:
     mutable, immutable = (Encoder.fit(table).encode(table) for table in (w, z))
     features = mutable + immutable
     is_held = assign_folds(len(features), 4, groups, seed) == 0
-    if (
-        len(features) < _FEWEST_ROWS
-        or is_held.all()
-        or not np.ptp(prediction[is_held])
-        or _has_large_cells(features)
-    ):
-        return 0.0
-    train, held = np.flatnonzero(~is_held), features.take(np.flatnonzero(is_held))
+    is_too_few = len(features) < _FEWEST_ROWS or is_held.all()
+    if is_too_few or not np.ptp(prediction[is_held]) or _has_large_cells(features):
+        return Detail()
+    train, rows = np.flatnonzero(~is_held), np.flatnonzero(is_held)
     smooth = fit_regression(features, prediction, train, groups=groups, seed=seed, trees=False)
     detail = (prediction - smooth.predict(features)) / prediction.std()
-    trees = _grow(features.take(train), detail[train])
+    trees, held = _grow(features.take(train), detail[train]), features.take(rows)
 
-    unexplained = float(np.mean(np.square(detail[is_held])))
-    found = (_share_explained(detail[is_held], trees.margin(held)) + _TOO_LITTLE_TO_SEE) * _whole_over_found(
+    unexplained = float(np.mean(np.square(detail[rows])))
+    found = (_share_explained(detail[rows], trees.margin(held)) + _TOO_LITTLE_TO_SEE) * _whole_over_found(
         w + z
     )
     # Past a half, the likeliest reading is that W and Z hold every input.
-    share = min(max(is_settled, found * (1 + 2 * found), 1 - unexplained / _NEXT_TO_NOTHING), 1.0)
-    if not (len(mutable.dense) and len(immutable.dense)):
-        return share
-    rows = np.flatnonzero(is_held)
-    swapped = mutable.take(np.random.default_rng(seed).permutation(rows)) + immutable.take(rows)
-    moved = max(_share_moved(part(held), part(swapped)) for part in (smooth.predict, trees.margin))
-    # A rise goes as a spread does, and not as a variance.
-    return share * float(np.clip(1.25 * moved**0.5, _LEAST_PART_OF_MUTABLE, 1))
+    settled = min(max(found * (1 + 2 * found), 1 - unexplained / _NEXT_TO_NOTHING), 1.0)
+    moved = (1.0, 1.0)
+    if w.columns and z.columns:
+        swapped = mutable.take(np.random.default_rng(seed).permutation(rows)) + immutable.take(rows)
+        moved = _share_moved(smooth.predict, held, swapped), _share_moved(trees.margin, held, swapped)
+    return Detail(settled, unexplained < _NEXT_TO_NOTHING, moved, not _has_large_cells(immutable))
 
 
 def _whole_over_found(table: Table) -> float:
@@ -103,6 +97,7 @@ def _share_explained(detail: Floats, guess: Floats) -> float:
     return float(max(detail @ guess, 0) ** 2 / ((detail @ detail) * (guess @ guess) + 1e-30))
 
 
-def _share_moved(values: Floats, with_other_mutable: Floats) -> float:
+def _share_moved(function: Callable[[Features], Floats], rows: Features, with_other_w: Features) -> float:
     """Return the share of a function's variance in which W has a part."""
-    return float(np.mean(np.square(values - with_other_mutable)) / (2 * values.var() + 1e-30))
+    values = function(rows)
+    return float(np.mean(np.square(values - function(with_other_w))) / (2 * values.var() + 1e-30))

@@ -1,7 +1,9 @@
-"""The upper limit for a model whose prediction is jagged in W, and is not a feature.
+"""The upper limit for a model whose prediction is jagged.
 
-Letting the prediction shift with W can only raise the worst case, and it gives the true one if W
-and Z settle the prediction. So the limit moves towards that case as far as they seem to.
+Without the prediction as a feature, the selectors miss its detail in W and find too mild a case.
+With it, they also use its detail in Z or in other columns, which may not shift, and find too harsh
+a one. Where neither can be ruled out, the first gives the estimate and the upper limit moves towards
+the second.
 """
 
 from __future__ import annotations
@@ -16,7 +18,7 @@ from stability.arrays import Floats
 from stability.inputs.batches import Batch
 from stability.inputs.predictions import Prediction
 from stability.inputs.table import Table
-from stability.nuisance.detail import share_of_detail
+from stability.nuisance.detail import measure_detail
 from stability.nuisance.encoder import Encoder
 from stability.nuisance.law import has_few_values
 from stability.shifts import TARGET
@@ -27,6 +29,8 @@ from stability.worst_case.study import Study
 
 _ENOUGH_ROWS = 8_000
 _LEAST_SHARE = 0.1
+_LEAST_PART = 0.25
+_MOSTLY_MUTABLE = 0.65
 _LIKELY = 0.5
 _CLEAR_RISE = 3
 
@@ -61,9 +65,9 @@ def _advice(question: Question, sample: Batch) -> str:
     only_label_moves = columns.mutable_keys == (TARGET,)
     if all(each is None or each.inputs is not None for each in predictions):
         return ""
-    # In these cases the threshold cannot follow the prediction's detail in Z, and the estimate overshoots.
-    holds_label_and_more = TARGET in columns.immutable_keys and len(columns.immutable_keys) > 1
-    if holds_label_and_more or (not only_label_moves and _has_few_values(columns.mutable)):
+    # In these cases the prediction may not serve as a feature anyway.
+    holds_inputs = any(key is not TARGET for key in columns.immutable_keys)
+    if not only_label_moves and (holds_inputs or _has_few_values(columns.mutable)):
         return ""
     return (
         " If those columns hold all the model's inputs, get a closer estimate by giving the model itself, or "
@@ -75,35 +79,46 @@ def _has_few_values(table: Table) -> bool:
     return has_few_values(Encoder.fit(table).encode(table))
 
 
-def jagged_shares(study: Study, questions: Sequence[Question]) -> list[float]:
-    """Return how far each question's limit must move, or zero where it is too little for a second fit."""
+def allow_for_detail(study: Study, questions: Sequence[Question]) -> list[tuple[Question, float]]:
+    """Return each question as it should be fitted, and its share of the way. Zero needs no second fit."""
     sample, seed = study.source.sample, study.settings.seed
     if all(losses.prediction is None for losses in sample.losses.values()):
-        return [0.0] * len(questions)
+        return [(question, 0.0) for question in questions]
     if len(sample) > _ENOUGH_ROWS:
         sample = sample.take(np.random.default_rng(seed).choice(len(sample), _ENOUGH_ROWS, replace=False))
     calls = [(question, sample, seed) for question in questions]
-    shares = replace(study.settings.workers, progress=False).run(_largest_share, calls, "", len(calls))
-    return [share if share >= _LEAST_SHARE else 0.0 for share in shares]
+    return list(replace(study.settings.workers, progress=False).run(_allow, calls, "", len(calls)))
 
 
-def _largest_share(question: Question, sample: Batch, seed: int) -> float:
-    return max(_share(Question(model, question.shift), sample, seed) for model in question.models)
+def _allow(question: Question, sample: Batch, seed: int) -> tuple[Question, float]:
+    found = [_judge(Question(model, question.shift), sample, seed) for model in question.models]
+    if any(overshoots for overshoots, _ in found):
+        question = replace(question, reveals=False)
+    share = max(share for _, share in found)
+    return question, share if share >= _LEAST_SHARE else 0.0
 
 
-def _share(question: Question, sample: Batch, seed: int) -> float:
-    columns, prediction = question.columns(sample), question.losses(sample).prediction
+def _judge(question: Question, sample: Batch, seed: int) -> tuple[bool, float]:
+    """Return whether one model's prediction must be given up as a feature, and its share of the way."""
+    columns, losses = question.columns(sample), question.losses(sample)
     is_joint = columns.loss_is_known and not columns.immutable.columns
-    if prediction is None or is_joint or columns.prediction_is_immutable:
-        return 0.0
-    is_settled = bool(columns.prediction.columns)
-    if is_settled and not _has_few_values(columns.mutable):
-        return 0.0  # it is a feature already
+    if losses.prediction is None or is_joint or columns.prediction_is_immutable:
+        return False, 0.0
     w = _without_label(columns.mutable, columns.mutable_keys)
     z = _without_label(columns.immutable, columns.immutable_keys)
-    if TARGET in columns.mutable_keys:
-        w, z = Table((), len(sample)), w + z
-    return share_of_detail(w, z, _one_number(prediction), sample.groups, seed, is_settled=is_settled)
+    is_settled = bool(columns.prediction.columns)
+    is_feature = is_settled and not _has_few_values(columns.mutable)
+    if is_feature and not z.columns:
+        return False, 0.0
+    detail = measure_detail(w, z, _one_number(losses.prediction), sample.groups, seed)
+    # A label that moves can use all of the prediction. A rise goes as a spread does, and not as a variance.
+    part = 1.0 if TARGET in columns.mutable_keys else np.clip(1.25 * max(detail.moved) ** 0.5, _LEAST_PART, 1)
+    if not is_feature:
+        return False, float(part * (1.0 if is_settled and detail.settled else detail.settled))
+    is_rough = detail.can_lie_in_z and (not detail.is_smooth or losses.name == "zero_one")
+    # Noise in the label hides a small overshoot, and a known loss has none.
+    overshoots = is_rough and (columns.loss_is_known or detail.moved[not detail.is_smooth] < _MOSTLY_MUTABLE)
+    return overshoots, float(part * overshoots)
 
 
 def _without_label(table: Table, keys: Sequence[Hashable]) -> Table:

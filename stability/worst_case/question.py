@@ -27,8 +27,8 @@ class Question:
 
     model: str
     shift: str
-    reveals: bool = field(default=False, kw_only=True)
-    """Whether to act as if W and Z settled the prediction. See `jagged`."""
+    reveals: bool | None = field(default=None, kw_only=True, compare=False)
+    """Whether the prediction is a feature, where `jagged` overrules what is known of the model's inputs."""
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -42,6 +42,9 @@ class Question:
 
     def _columns_of(self, model: str, batch: Batch) -> ShiftColumns:
         columns, losses = batch.columns[model, self.shift], batch.losses[model]
+        if self.reveals is False:
+            nothing = Table((), len(batch))
+            return replace(columns, prediction=nothing, prediction_is_immutable=False, loss_is_known=False)
         if not self.reveals or columns.prediction.columns or losses.prediction is None:
             return columns
         holds_label = TARGET in columns.mutable_keys + columns.immutable_keys
@@ -133,7 +136,7 @@ class Reader:
             bool(columns.prediction.columns)
             and not _needs_no_features(columns)
             and (
-                question.reveals
+                bool(question.reveals)
                 or columns.prediction_is_immutable
                 or not has_few_values(encodings(columns.mutable)[1])
             )

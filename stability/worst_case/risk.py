@@ -16,7 +16,7 @@ from stability.sets import Subsample, UncertaintySet
 from stability.worst_case.crossfit import CrossFit, Scorer
 from stability.worst_case.diagnostics import Diagnostics, Totals
 from stability.worst_case.evidence import Evidence
-from stability.worst_case.jagged import Allowance, jagged_shares
+from stability.worst_case.jagged import Allowance, allow_for_detail
 from stability.worst_case.limits import Limits, rests_on_a_handful, risk_limits
 from stability.worst_case.question import Question
 from stability.worst_case.reach import beyond_the_sample, two_point_worst_case
@@ -65,12 +65,14 @@ class Risk:
 
     @classmethod
     def of(cls, study: Study, questions: Sequence[Question]) -> list[Risk]:
+        allowed = allow_for_detail(study, questions)
+        questions = [question for question, _ in allowed]
         fits = study.fit(questions)
         second_opinions: Sequence[CrossFit | None] = [None] * len(fits)
         if study.settings.learner is not None:
             second_opinions = study.fit(questions, default_learner=True)
         risks = [cls(study, *parts) for parts in zip(questions, fits, second_opinions, strict=True)]
-        shares = {at: share for at, share in enumerate(jagged_shares(study, questions)) if share}
+        shares = {at: share for at, (_, share) in enumerate(allowed) if share}
         revealing = [replace(questions[at], reveals=True) for at in shares]
         for at, question, fit in zip(
             shares, revealing, study.fit(revealing, default_learner=True), strict=True

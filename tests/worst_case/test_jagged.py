@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 import stability as st
 
@@ -89,6 +89,23 @@ def test_the_lowest_recall_of_bare_predictions_is_covered():
     with pytest.warns(st.StabilityWarning, match=DOUBT):
         curve = st.evaluate_metric(SCORES, X, LABEL, st.Shift(INPUTS), within=st.Subsample(0.35))
     assert curve.low[0] < kept / (kept + misses) < curve.clt_interval()[0][0]
+
+
+@pytest.mark.filterwarnings("ignore::stability.StabilityWarning")
+def test_detail_in_the_immutable_inputs_is_not_let_shift():
+    # The model reads d, but the label is free of it. With d on a grid, each row's own law is known.
+    rows, grid = 1500, 40
+    table = (
+        POPULATION[0][:rows]
+        .loc[np.repeat(range(rows), grid)]
+        .assign(d=np.tile(ndtri((np.arange(grid) + 0.5) / grid), rows))
+    )
+    scores = CLASSIFIER.predict_proba(table)[:, 1].reshape(rows, grid)
+    losses = np.sort((scores - POPULATION[2][:rows, None]) ** 2)
+    rise = losses[:, int(ALPHA * grid) :].mean() - losses.mean()
+    curve = st.evaluate(CLASSIFIER, X, LABEL, st.Shift(["d"], [*"abc", st.TARGET]), within=WITHIN)
+    assert curve.low[1] < curve.estimate[0] + rise < curve.high[1]
+    assert curve.explain(ALPHA).rise.low < rise < curve.explain(ALPHA).rise.high
 
 
 def test_a_regression_is_learned_through_its_bias():

@@ -14,7 +14,7 @@ from stability.arrays import Bools, Floats
 from stability.errors import InputError
 from stability.nuisance.cells import Cells
 from stability.sets import UncertaintySet
-from stability.worst_case.jagged import Allowance, jagged_shares
+from stability.worst_case.jagged import Allowance, allow_for_detail
 from stability.worst_case.limits import allowances
 from stability.worst_case.metric.aims import Aims
 from stability.worst_case.metric.definitions import RATIOS, cells_of, prediction_of
@@ -32,6 +32,9 @@ _LARGE_CELL = 20
 
 class LowestRatio:
     def __init__(self, study: Study, question: Question, metric: str) -> None:
+        self._jagged_share = 0.0
+        if not question.reveals:
+            ((question, self._jagged_share),) = allow_for_detail(study, [question])
         self.study, self.question, self.metric, self.ratio = study, question, metric, RATIOS[metric]
         sample = study.source.sample
         self._weight, self._cells = sample_weight(study, question), cells_of(question, sample)
@@ -46,7 +49,6 @@ class LowestRatio:
         learner = None if question.reveals else study.settings.learner
         self._aims = Aims(study, question, self.ratio, learner)
         self._second_opinion = None if learner is None else Aims(study, question, self.ratio, None)
-        (self._jagged_share,) = [0.0] if question.reveals else jagged_shares(study, [question])
         self._revealed = (
             LowestRatio(study, replace(question, reveals=True), metric) if self._jagged_share else None
         )
