@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from experiments.speed.distances import full_kernel_test
+from experiments.speed.peers.distances import full_kernel_test
 from experiments.study import save
 from stability import StabilityWarning, distances
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
+from scipy import special
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import stability as st
@@ -29,7 +29,7 @@ def draw_labels(X: np.ndarray, loss: str, rng: np.random.Generator) -> np.ndarra
     shape = (len(X), 1 if len(X) == ROWS else 500)
     if loss == "squared_error":
         return signal + np.exp(0.3 * X[:, [3]]) * rng.standard_normal(shape)
-    return (rng.random(shape) < expit(signal)).astype(int)
+    return (rng.random(shape) < special.expit(signal)).astype(int)
 
 
 def draw(loss: str, n: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
