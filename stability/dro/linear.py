@@ -18,6 +18,7 @@ from stability.dro.estimator import (
     RobustEstimator,
     TrainingRows,
 )
+from stability.dro.heap import keep_temporaries
 from stability.dro.margin_losses import Hinge, LogLoss, MarginLoss, SquaredError, SquaredHinge
 from stability.dro.minimise import Minimum, minimise
 from stability.dro.objective import Objective
@@ -73,6 +74,7 @@ class RobustLinearModel(RobustEstimator):
         X, y = self._checked(X, y, reset=True)
         rows = self._training_rows(X, y, sample_weight)
         objective, offset = self._objective(rows)
+        keep_temporaries(rows.targets.nbytes)
         minimum = minimise(objective, self.tol, self.max_iter)
 
         parameters = minimum.parameters

@@ -20,7 +20,7 @@ from stability.inputs import boosters
 from stability.inputs.frames import Frame
 
 _METHODS = ("predict", "predict_proba")
-_ROWS_A_PIECE = 50_000
+_ROWS_A_PIECE = 30_000
 
 
 @dataclass(frozen=True)

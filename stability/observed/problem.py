@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,8 @@ from stability.nuisance.ratio.weights import Ratio, fit_ratio
 from stability.nuisance.regression import cross_predict
 from stability.observed.label_shift import lacking_class
 from stability.shifts import TARGET, Role, Shift
+
+_MANY_ROWS = 50_000
 
 
 def _target_model(model: Any, target_predictions: Any) -> Any:
@@ -152,10 +154,12 @@ class Problem:
         table, samples = self.table, self.samples
         if self.columns.prediction.columns and (predictions := self.predictions()) is not None:
             table += as_table(predictions)
+        # A large source learns about as well from two thirds of its rows, at half the cost.
+        folds = min(self.learning.folds, 3) if samples.source.stop > _MANY_ROWS else self.learning.folds
         return cross_predict(
             Encoder.fit(table).encode(table),
             samples.join(self.losses.values, 0),
-            samples.folds(self.learning),
+            samples.folds(replace(self.learning, folds=folds)),
             train_on=~samples.is_target,
             **self.learning.options(samples),
         ).clip(*self.losses.range)
