@@ -166,7 +166,7 @@ class TextColumn:
     def _refuse_units(self) -> None:
         """Refuse a measurement with its unit in each cell, which would lose its order as categories."""
         fits = self._matches(_WITH_UNIT)
-        amounts = self._words.filter(fits).unique()
+        amounts = self._words.filter(pa.array(fits)).unique()
         units = pc.replace_substring_regex(amounts, r"[-\d., ]", "").unique()
         if len(amounts) > _FEW_AMOUNTS and len(units) == 1 and self._is_nearly_all(fits):
             self._refuse(fits, "is a number with a unit. Remove the unit, or declare the column categorical.")
