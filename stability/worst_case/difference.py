@@ -17,6 +17,7 @@ from stability.worst_case.evidence import Evidence
 from stability.worst_case.limits import (
     Limits,
     allowances,
+    excess_over,
     least_margin,
     sampling_margins,
     unseen_share,
@@ -85,8 +86,7 @@ class DifferenceMeasurement:
 
 def _reach(part: RiskMeasurement, own: Limits, confidence_level: float) -> Floats:
     """Return how far a risk's upper limit lies past the worst case that its selectors aim at."""
-    full = part.limits(confidence_level).high
-    return np.subtract(full, own.high, out=np.zeros_like(full), where=full > own.high)
+    return excess_over(own.high, part.limits(confidence_level).high)
 
 
 @dataclass(frozen=True)

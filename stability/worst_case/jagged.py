@@ -23,7 +23,7 @@ from stability.nuisance.encoder import Encoder
 from stability.nuisance.law import has_few_values
 from stability.shifts import TARGET
 from stability.worst_case.evidence import Evidence
-from stability.worst_case.limits import Measurement
+from stability.worst_case.limits import Measurement, excess_over
 from stability.worst_case.question import Question
 from stability.worst_case.study import Study
 
@@ -44,8 +44,7 @@ class Allowance:
 
     def moved(self, limit: Floats, revealed_limit: Floats) -> Floats:
         """Return an upper limit, raised by its share of the way to the other."""
-        further = np.subtract(revealed_limit, limit, out=np.zeros_like(limit), where=revealed_limit > limit)
-        return limit + self.share * further
+        return limit + self.share * excess_over(limit, revealed_limit)
 
     def doubts(self, own: Evidence, question: Question, sample: Batch) -> list[str]:
         rise = self.share * (self.revealed.evidence.mean - own.mean)

@@ -126,6 +126,11 @@ def _independent_rows(evidence: Evidence) -> float:
     return float(np.sqrt(units * max(evidence.grouped_rows, units)))
 
 
+def excess_over(limit: Floats, other: Floats) -> Floats:
+    """Return how far the other limit lies above this one, or zero. Both may be infinite."""
+    return np.subtract(other, limit, out=np.zeros_like(other), where=other > limit)
+
+
 def within_range(limits: Limits, value_range: tuple[float, float], unknown_share: float = 0.0) -> Limits:
     """Let the unknown share of the population take any value in the range, and keep to that range."""
     low, high = limits.low, limits.high

@@ -10,7 +10,7 @@ import numpy as np
 
 from stability.inputs.batches import Batch
 from stability.worst_case.crossfit import Scorer, Scores
-from stability.worst_case.limits import Measurement, allowances, sampling_margins
+from stability.worst_case.limits import Measurement, allowances, excess_over, sampling_margins
 from stability.worst_case.risk import Risk, RiskMeasurement
 
 
@@ -35,7 +35,7 @@ def measure_rise(risk: Risk, scorer: Scorer, of_sample: Scores, curve: RiskMeasu
 
     # The curve's upper limit also holds cases that its selectors do not aim at, and so must this one.
     own, full = curve.own_limits(level), curve.limits(level)
-    beyond = full.high[at] - own.high[at] if full.high[at] > own.high[at] else 0.0
+    beyond = excess_over(own.high, full.high)[at]
     estimate = float(full.estimate[at] - full.estimate[0])
     low = min(paired.mean[0], estimate) - below[0] - pushed_up[0] - curve.slack[at]
     high = max(paired.mean[0], estimate) + above[0] + pushed_down[0] + beyond
